@@ -1,0 +1,1 @@
+"""An analyst's questions: prediction, value of information, sensitivity."""

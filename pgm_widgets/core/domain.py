@@ -1,0 +1,120 @@
+"""Named variables and their named states."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.errors import ModelError, UnknownName, suggestion
+from pgm_widgets.kernels.arrays import Ints
+
+States = tuple[str, ...]
+# A variable's states as users give them: their names, their number, or None for "not yet known".
+StatesLike = Iterable[Any] | int | None
+
+MAX_STATES = 1_000_000
+
+
+def starts(sizes: Any) -> Ints:
+    """Where each of some consecutive pieces starts, and where the last one ends.
+
+    >>> starts([2, 3]).tolist()
+    [0, 2, 5]
+    """
+    offsets = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, dtype=np.int64, out=offsets[1:])
+    return offsets
+
+
+def as_states(variable: str, states: StatesLike) -> States:
+    """Check a variable's states, and make them strings. A number k means "0" to "k - 1"."""
+    if states is None:
+        return ()
+    if isinstance(states, Integral | int):
+        if not 1 <= int(states) <= MAX_STATES:
+            raise ModelError(f"{variable} needs 1 to {MAX_STATES:,} states, not {states}.")
+        return tuple(map(str, range(int(states))))
+    if isinstance(states, str | set | frozenset) or not isinstance(states, Iterable):
+        raise ModelError(f"The states of {variable} must be a list of names, not {states!r}.")
+    names = tuple(map(str, states))
+    if "" in names:
+        raise ModelError(f"{variable} has a state with an empty name.")
+    if len(set(names)) < len(names):
+        raise ModelError(f"{variable} has the state {most_repeated(names)!r} twice.")
+    return names
+
+
+def most_repeated(names: Iterable[str]) -> str:
+    return Counter(names).most_common(1)[0][0]
+
+
+class Domain(Mapping[str, States]):
+    """Variables in declared order, each mapped to its states: none where they are undeclared."""
+
+    def __init__(self, names: tuple[str, ...], states: tuple[States, ...]) -> None:
+        self.names, self.states = names, states
+
+    @classmethod
+    def of(cls, states: Mapping[Any, StatesLike]) -> "Domain":
+        """Check the names and states that a user gave."""
+        if isinstance(states, Domain):
+            return states
+        names = tuple(map(str, states))
+        if "" in names:
+            raise ModelError("A variable has an empty name.")
+        if len(set(names)) < len(names):
+            raise ModelError(f"The variable {most_repeated(names)!r} is declared twice.")
+        return cls(names, tuple(map(as_states, names, states.values())))
+
+    @cached_property
+    def indices(self) -> dict[str, int]:
+        return dict(zip(self.names, range(len(self.names)), strict=True))
+
+    @cached_property
+    def cardinalities(self) -> Ints:
+        return np.fromiter(map(len, self.states), np.int64, len(self.states))
+
+    @cached_property
+    def state_start(self) -> list[int]:
+        """Where each variable begins in a vector with an entry per state."""
+        return starts(self.cardinalities).tolist()
+
+    def index(self, variable: object) -> int:
+        name = str(variable)
+        try:
+            return self.indices[name]
+        except KeyError:
+            hint = suggestion(name, self.names)
+            raise UnknownName(f"There is no variable {name!r}.{hint}") from None
+
+    def __getitem__(self, variable: object) -> States:
+        return self.states[self.index(variable)]
+
+    def __contains__(self, variable: object) -> bool:
+        return str(variable) in self.indices
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Domain):
+            return (self.names, self.states) == (other.names, other.states)
+        return super().__eq__(other)
+
+    def __repr__(self) -> str:
+        return f"Domain({dict(self)!r})"
+
+
+def state_index(variable: str, states: States, state: object) -> int:
+    """The position of `state`, which is a name even when it is given as a number."""
+    name = str(state)
+    try:
+        return states.index(name)
+    except ValueError:
+        raise UnknownName(f"{variable} has no state {name!r}.{suggestion(name, states)}") from None

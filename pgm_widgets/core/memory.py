@@ -1,0 +1,55 @@
+"""The memory budget."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+
+from pgm_widgets.core.errors import TooLarge
+
+# Asking the system costs more than a small query does.
+_ALWAYS_AFFORDABLE = 16 * 2**20
+# psutil reports the host's memory, not a container's: the files of cgroups v2 and v1.
+_CGROUP = Path("/sys/fs/cgroup")
+_CGROUP_FILES = (
+    ("memory.max", "memory.stat", "anon"),
+    ("memory/memory.limit_in_bytes", "memory/memory.stat", "total_rss"),
+)
+
+
+def available_memory() -> int:
+    """Bytes that this process could still allocate, within its container's limit."""
+    available = psutil.virtual_memory().available
+    for limit_file, usage_file, usage_key in _CGROUP_FILES:
+        try:
+            limit = int((_CGROUP / limit_file).read_text())
+            usage = dict(line.split() for line in (_CGROUP / usage_file).read_text().splitlines())
+        except (OSError, ValueError):
+            continue
+        available = min(available, limit - int(usage.get(usage_key, 0)))
+    return available
+
+
+def format_bytes(size: float) -> str:
+    """
+    >>> format_bytes(2.5e9)
+    '2.5 GB'
+    """
+    for unit in ("bytes", "kB", "MB", "GB", "TB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} PB"
+
+
+def check_memory(
+    work: str, size: float, budget: float | None = None, engines: Sequence[str] = ()
+) -> None:
+    """Raise `TooLarge` unless `size` bytes fit in `budget`: by default, half of what is free."""
+    if budget is None:
+        if size <= _ALWAYS_AFFORDABLE:
+            return
+        budget = available_memory() / 2
+    if size > budget:
+        needs = f"{work} needs {format_bytes(size)}, and the budget is {format_bytes(budget)}."
+        raise TooLarge(needs, size, engines)

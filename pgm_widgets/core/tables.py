@@ -1,0 +1,110 @@
+"""Checks that turn what a user gave into a table of numbers."""
+
+from collections.abc import Mapping, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import States, state_index
+from pgm_widgets.core.errors import ModelError, TooLarge, UnknownName
+from pgm_widgets.kernels.arrays import Floats
+
+MAX_TABLE_ENTRIES = 2**27
+MAX_AXES = 60
+ROW_SUM_KEPT = 1e-12
+ROW_SUM_RENORMALISED = 0.011
+
+# A table's variables, each with its states, in the order of its axes.
+Axes = Sequence[tuple[str, States]]
+
+
+def check_table_size(title: str, shape: Sequence[int]) -> None:
+    """Refuse a table that is past the limits, before it is allocated."""
+    if len(shape) > MAX_AXES:
+        raise TooLarge(f"{title} has {len(shape)} variables; the limit is {MAX_AXES}.")
+    if (entries := prod(map(int, shape))) > MAX_TABLE_ENTRIES:
+        raise TooLarge(
+            f"{title} would have {entries:,} entries; the limit is {MAX_TABLE_ENTRIES:,}.",
+            8 * entries,
+        )
+
+
+def weights(title: str, values: Any) -> Floats:
+    """A read-only copy of `values`, which must be finite numbers and not negative."""
+    try:
+        array = np.array(values, np.float64, order="C")
+    except (TypeError, ValueError, OverflowError):
+        raise ModelError(f"{title} must be numbers, in rows of one length.") from None
+    if array.size and not (array.min() >= 0 and array.max() < np.inf):
+        place = np.argwhere(~((array >= 0) & (array < np.inf)))[0].tolist()
+        raise ModelError(
+            f"{title} has {array[tuple(place)]} at {place}: entries must be finite and at least 0."
+        )
+    array.flags.writeable = False
+    return array
+
+
+def as_table(title: str, axes: Axes, values: Any) -> Floats:
+    """A read-only array with an axis per variable.
+
+    `values` is an array of that shape, a matrix with a row per combination of all variables but
+    the last, or a mapping from such combinations to rows.
+    """
+    shape = tuple(len(states) for _, states in axes)
+    if 0 in shape:
+        raise ModelError(f"{title} needs the states of {axes[shape.index(0)][0]}.")
+    check_table_size(title, shape)
+    if isinstance(values, Mapping) and axes:
+        values = _from_mapping(title, axes, values)
+    array = weights(title, values)
+    if array.shape != shape and not (shape and array.shape == (prod(shape[:-1]), shape[-1])):
+        names = ", ".join(name for name, _ in axes)
+        raise ModelError(f"{title} has shape {array.shape}, but ({names}) needs {shape}.")
+    return array.reshape(shape)
+
+
+def row_label(axes: Axes, row: Sequence[int]) -> str:
+    return ", ".join(f"{name}={states[at]}" for (name, states), at in zip(axes, row, strict=False))
+
+
+def row_index(title: str, axes: Axes, key: Any) -> tuple[int, ...]:
+    """The position of the row that `key`, a state or a tuple of states, names."""
+    labels = key if isinstance(key, tuple) else (key,)
+    if len(labels) != len(axes):
+        raise ModelError(f"{title}: the row {key!r} must name {len(axes)} state(s).")
+    try:
+        return tuple(state_index(*axis, label) for axis, label in zip(axes, labels, strict=True))
+    except UnknownName as error:
+        raise ModelError(f"{title}: {error}") from None
+
+
+def _from_mapping(title: str, axes: Axes, entries: Mapping[Any, Any]) -> Floats:
+    labelled = axes[:-1] or axes
+    table = np.full([len(states) for _, states in axes], np.nan)
+    for key, row in entries.items():
+        at = row_index(title, labelled, key)
+        label = f"{title}, row {row_label(axes, at)},"
+        if not np.isnan(table[at]).all():
+            raise ModelError(f"{label} is given twice.")
+        table[at] = as_table(label, axes[len(labelled) :], row)
+    if len(missing := np.argwhere(np.isnan(table))):
+        raise ModelError(f"{title} lacks the row {row_label(labelled, missing[0].tolist())}.")
+    return table
+
+
+def conditional_table(title: str, axes: Axes, values: Any) -> Floats:
+    """Like `as_table`, with rows that sum to 1. Rounded rows are renormalised."""
+    table = as_table(title, axes, values)
+    sums = table.sum(axis=-1, keepdims=True)
+    gaps = np.abs(sums - 1)
+    worst = gaps.max()
+    if worst <= ROW_SUM_KEPT:
+        return table
+    if worst > ROW_SUM_RENORMALISED + ROW_SUM_KEPT:
+        row = np.argwhere(gaps > ROW_SUM_RENORMALISED + ROW_SUM_KEPT)[0].tolist()
+        place = f"{title}, row {row_label(axes, row[:-1])}," if len(axes) > 1 else title
+        raise ModelError(f"{place} sums to {sums[tuple(row)]:.6g}, not 1.")
+    table = np.where(gaps > ROW_SUM_KEPT, table / sums, table)
+    table.flags.writeable = False
+    return table

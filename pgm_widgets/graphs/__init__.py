@@ -1,0 +1,1 @@
+"""Graph theory: separation, moralising, triangulation and clique trees."""

@@ -1,0 +1,1 @@
+"""Engines, and the functions that drive them."""

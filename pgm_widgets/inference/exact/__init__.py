@@ -1,0 +1,1 @@
+"""Exact inference: enumeration, variable elimination and the junction tree."""

@@ -1,0 +1,1 @@
+"""Belief propagation and variational bounds on log Z."""

@@ -1,0 +1,1 @@
+"""The model language, file formats, tables of data and bundled examples."""

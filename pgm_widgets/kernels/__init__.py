@@ -1,0 +1,1 @@
+"""Compiled loops on flat arrays. They know no model class."""

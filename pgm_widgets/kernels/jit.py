@@ -1,0 +1,46 @@
+"""The one way in which kernels are compiled."""
+
+from collections.abc import Callable
+from functools import cache
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.extending import is_jitted
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full fastmath would assume that there are no infinities, and log(0) is one.
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on its first call, keep it on disk, and release the GIL while it runs.
+
+    numba's cache notices edits to a kernel's own file only. After editing a kernel that another
+    file's kernels call, touch that file too.
+    """
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function that only other kernels call, which is quicker than making a `kernel`."""
+    options = _OPTIONS | {"cache": False, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+@cache
+def interpreted(compiled: Function) -> Function:
+    """The same code run by Python, which answers a tiny model before the compiler has finished."""
+    source = cast(Any, compiled).py_func
+    scope = dict(source.__globals__)
+    for name in source.__code__.co_names:
+        if is_jitted(scope.get(name)):
+            scope[name] = interpreted(scope[name])
+    return cast(Function, FunctionType(source.__code__, scope, source.__name__))

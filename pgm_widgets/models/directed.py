@@ -1,0 +1,265 @@
+"""Bayesian networks."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+from math import prod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import Domain, StatesLike, most_repeated
+from pgm_widgets.core.errors import ModelError, suggestion
+from pgm_widgets.core.factor import Factor
+from pgm_widgets.core.flat import flatten, scope_of
+from pgm_widgets.core.tables import Axes, conditional_table
+from pgm_widgets.kernels.arrays import FlatFactors, Floats, Ints
+from pgm_widgets.models.base import DiscreteModel, Metadata
+from pgm_widgets.models.rules import Deterministic, NoisyMax, NoisyOr, Rule, maximum_table
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+# A noisy node with a larger table than this is flattened as a chain, one parent at a time.
+_LARGEST_EXPANDED_RULE = 4096
+
+
+class BayesNet(DiscreteModel):
+    """A directed acyclic graph with a conditional distribution per variable.
+
+    P(x) = product over the variables v of P(x_v | the parents of v).
+
+    `states` declares the variables in order. The graph is given by `parents`, or by `arcs` in the
+    order of the tables' axes. A table is an array with an axis per parent and the variable's own
+    last, a dict of rows by the parents' states, or a rule such as `NoisyOr`.
+
+    >>> net = BayesNet(
+    ...     states={"Rain": ["no", "yes"], "Wet": ["no", "yes"]},
+    ...     parents={"Wet": ["Rain"]},
+    ...     tables={"Rain": [0.8, 0.2], "Wet": {"no": [0.9, 0.1], "yes": [0.2, 0.8]}},
+    ... )
+    >>> net.table("Wet").tolist()
+    [[0.9, 0.1], [0.2, 0.8]]
+
+    In `flat`, factor v is the table of variable v, which is the last of its scope.
+    """
+
+    def __init__(
+        self,
+        states: Mapping[Any, StatesLike] | None = None,
+        parents: Mapping[Any, Iterable[Any]] | None = None,
+        tables: Mapping[Any, Any] | None = None,
+        *,
+        arcs: Iterable[tuple[Any, Any]] = (),
+        meta: Metadata | None = None,
+    ) -> None:
+        graph = _parents_by_child(parents or {}, arcs)
+        given = {str(name): table for name, table in (tables or {}).items() if table is not None}
+        if states is None:
+            named = [name for child, own in graph.items() for name in (*own, child)]
+            states = {name: _count_states(given.get(name)) for name in [*given, *named]}
+        self._domain = Domain.of(states)
+        for name in [*graph, *given, *(parent for own in graph.values() for parent in own)]:
+            if name not in self._domain:
+                raise ModelError(f"{name!r} is not declared.{suggestion(name, self._domain)}")
+        self._parents = {name: graph.get(name, ()) for name in self._domain}
+        try:
+            self._order = tuple(TopologicalSorter(self._parents).static_order())
+        except CycleError as error:
+            raise ModelError(f"The arcs form a cycle: {' -> '.join(error.args[1])}.") from None
+        self._cpds = {name: self._checked(name, table) for name, table in given.items()}
+        self._meta = meta or Metadata()
+
+    @classmethod
+    def from_networkx(
+        cls,
+        graph: "nx.DiGraph[Any]",
+        states: Mapping[Any, StatesLike] | None = None,
+        tables: Mapping[Any, Any] | None = None,
+    ) -> "BayesNet":
+        """A network on `graph`. Nodes may carry the attributes "states", "parents" and "table".
+
+        Without "parents", a table's axes follow the order in which the arcs were added.
+        """
+        if not graph.is_directed():
+            raise ModelError("A Bayesian network needs a directed graph; see MarkovNet.")
+        nodes = dict(graph.nodes(data=True))
+        tables = {name: own.get("table") for name, own in nodes.items()} | dict(tables or {})
+        declared = {
+            name: own.get("states") or _count_states(tables[name]) for name, own in nodes.items()
+        }
+        parents = {name: list(graph.predecessors(name)) for name in nodes}
+        for name, own in nodes.items():
+            if set(own.get("parents", ())) == set(parents[name]):
+                parents[name] = own.get("parents", ())
+        return cls(declared | dict(states or {}), parents, tables)
+
+    def parents(self, variable: str) -> tuple[str, ...]:
+        return self._parents[self._name(variable)]
+
+    def children(self, variable: str) -> tuple[str, ...]:
+        return self._children[self._name(variable)]
+
+    @property
+    def topological_order(self) -> tuple[str, ...]:
+        """The variables, with parents before their children."""
+        return self._order
+
+    @cached_property
+    def edges(self) -> tuple[tuple[str, str], ...]:
+        return tuple((parent, child) for child, own in self._parents.items() for parent in own)
+
+    @property
+    def arcs(self) -> tuple[tuple[str, str], ...]:
+        return self.edges
+
+    def cpd(self, variable: str) -> Floats | Rule | None:
+        """The variable's distribution as it was given: a table, a rule, or None if missing."""
+        return self._cpds.get(self._name(variable))
+
+    def table(self, variable: str) -> Floats:
+        """A read-only array with an axis per parent, in order, and the variable's own last."""
+        cpd = self.cpd(variable)
+        if cpd is None:
+            raise ModelError(f"The model lacks the table {self.table_title(variable)}.")
+        if isinstance(cpd, np.ndarray):
+            return cpd
+        return cpd.table(self.table_title(variable), self.axes(variable))
+
+    def table_title(self, variable: str) -> str:
+        given = ", ".join(self.parents(variable))
+        return f"P({variable} | {given})" if given else f"P({variable})"
+
+    def axes(self, variable: str) -> Axes:
+        """The parents and then the variable, each with its states."""
+        family = (*self.parents(variable), self._name(variable))
+        return [(name, self._domain[name]) for name in family]
+
+    def factor(self, variable: str) -> Factor:
+        return Factor(dict(self.axes(variable)), self.table(variable))
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        return tuple(self.factor(name) for name in self.variables if name in self._cpds)
+
+    def missing_tables(self) -> list[str]:
+        return [self.table_title(name) for name in self.variables if name not in self._cpds]
+
+    def with_tables(self, tables: Mapping[str, Any]) -> "BayesNet":
+        """A copy with some tables replaced."""
+        return BayesNet(self._domain, self._parents, self._cpds | dict(tables), meta=self.meta)
+
+    def to_networkx(self) -> "nx.DiGraph[Any]":
+        import networkx as nx
+
+        graph = self._graph_of_variables(nx.DiGraph())
+        graph.add_edges_from(self.edges)
+        nx.set_node_attributes(graph, self._parents, "parents")
+        nx.set_node_attributes(graph, self._cpds, "table")
+        return graph
+
+    @cached_property
+    def flat_order(self) -> Ints:
+        """The variables of `flat`, auxiliary ones included, with parents before children."""
+        order = []
+        for variable in map(self._domain.index, self._order):
+            chain = [variable]
+            while (first := scope_of(self.flat, chain[-1])[0]) >= len(self._domain):
+                if first == chain[-1]:
+                    break
+                chain.append(int(first))
+            order += reversed(chain)
+        return np.array(order, np.int64)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, BayesNet):
+            return NotImplemented
+        return self is other or (
+            (self._domain, self._parents) == (other._domain, other._parents)
+            and all(_same(self.cpd(name), other.cpd(name)) for name in self.variables)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.variables, self.edges))
+
+    def __repr__(self) -> str:
+        return self._describe("BayesNet", len(self.edges), "arc")
+
+    @cached_property
+    def _children(self) -> dict[str, tuple[str, ...]]:
+        children: dict[str, list[str]] = {name: [] for name in self._domain}
+        for parent, child in self.edges:
+            children[parent].append(child)
+        return {name: tuple(own) for name, own in children.items()}
+
+    def _name(self, variable: object) -> str:
+        return self.variables[self._domain.index(variable)]
+
+    def _checked(self, name: str, given: Any) -> Floats | Rule:
+        title, axes = self.table_title(name), self.axes(name)
+        for member, states in axes:
+            if not states:
+                raise ModelError(f"{title} needs the states of {member}.")
+        if isinstance(given, NoisyOr | NoisyMax | Deterministic):
+            return given.checked(title, axes)
+        if isinstance(given, Factor):
+            if dict(given.domain) != dict(axes):
+                raise ModelError(f"The factor given for {title} has other variables or states.")
+            given = given.broadcast_to(Domain.of(dict(axes)))
+        return conditional_table(title, axes, given)
+
+    def _flatten(self) -> FlatFactors:
+        index = self._domain.indices
+        cardinalities = self._domain.cardinalities.tolist()
+        scopes = [
+            [*map(index.__getitem__, own), index[name]] for name, own in self._parents.items()
+        ]
+        tables = [self._cpds[name] for name in self.variables]
+        for variable, name in enumerate(self.variables):
+            rule = tables[variable]
+            if isinstance(rule, np.ndarray):
+                continue
+            size = prod(cardinalities[member] for member in scopes[variable])
+            if isinstance(rule, Deterministic) or size <= _LARGEST_EXPANDED_RULE:
+                tables[variable] = self.table(name)
+                continue
+            # Each auxiliary variable is the highest proposal so far, starting with the leak's.
+            noisy_max = rule.as_noisy_max(self._domain[name])
+            table, proposals = noisy_max.proposals(self.axes(name))
+            given: list[int] = []
+            for parent, proposal in zip(scopes[variable], proposals, strict=False):
+                scopes.append([*given, len(scopes)])
+                tables.append(table)
+                cardinalities.append(cardinalities[variable])
+                given, table = [len(scopes) - 1, parent], maximum_table(proposal)
+            scopes[variable] = [*given, variable]
+            tables[variable] = table[..., noisy_max.ranks(self._domain[name])]
+        return flatten(cardinalities, scopes, [np.asarray(table) for table in tables])
+
+
+def _parents_by_child(
+    parents: Mapping[Any, Iterable[Any]], arcs: Iterable[tuple[Any, Any]]
+) -> dict[str, tuple[str, ...]]:
+    graph = {
+        str(child): [own] if isinstance(own, str) else list(map(str, own))
+        for child, own in parents.items()
+    }
+    for parent, child in arcs:
+        graph.setdefault(str(child), []).append(str(parent))
+    for child, own in graph.items():
+        if len(set(own)) < len(own):
+            raise ModelError(f"The arc {most_repeated(own)} -> {child} is given twice.")
+    return {child: tuple(own) for child, own in graph.items()}
+
+
+def _count_states(table: Any) -> int | None:
+    """The length of a bare array's rows."""
+    if not isinstance(table, list | tuple | np.ndarray) or not len(table):
+        return None
+    return _count_states(table[0]) or len(table)
+
+
+def _same(first: Floats | Rule | None, second: Floats | Rule | None) -> bool:
+    if isinstance(first, np.ndarray) and isinstance(second, np.ndarray):
+        return np.array_equal(first, second)
+    return type(first) is type(second) and bool(first == second)

@@ -1,0 +1,177 @@
+"""Conditional distributions given by a rule instead of a table.
+
+Pearl, Probabilistic Reasoning in Intelligent Systems (1988), section 4.3, for the noisy-OR.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import States
+from pgm_widgets.core.errors import ModelError, listing, suggestion
+from pgm_widgets.core.tables import Axes, check_table_size, conditional_table, row_index, row_label
+from pgm_widgets.kernels.arrays import Floats
+
+
+@dataclass(frozen=True)
+class NoisyMax:
+    """Each parent, and a leak, proposes a state independently; the highest proposal wins.
+
+    `effects[parent][state]` is the distribution of that parent's proposal, and `leak` that of the
+    leak, both in the variable's declared order of states. A parent's state that is not listed
+    proposes the lowest state, as does a leak of None. `order` ranks the variable's states from
+    lowest to highest; by default they rank as declared.
+    """
+
+    effects: Mapping[str, Mapping[str, Sequence[float]]]
+    leak: Sequence[float] | None = None
+    order: Sequence[str] | None = None
+
+    def checked(self, title: str, axes: Axes) -> "NoisyMax":
+        """The same rule in canonical form, checked against the parents and then the variable."""
+        name, states = axes[-1]
+        order = states if self.order is None else tuple(map(str, self.order))
+        if sorted(order) != sorted(states):
+            raise ModelError(f"{title}: the order must rank each state of {name} once.")
+
+        def distribution(source: str, values: Any) -> tuple[float, ...]:
+            return tuple(conditional_table(f"{title}, {source},", axes[-1:], values).tolist())
+
+        effects = {
+            parent: {state: distribution(f"{parent}={state}", row) for state, row in rows.items()}
+            for parent, rows in _by_parent(title, axes, self.effects).items()
+        }
+        leak = None if self.leak is None else distribution("the leak", self.leak)
+        return NoisyMax(effects, leak, None if order == states else order)
+
+    def as_noisy_max(self, states: States) -> "NoisyMax":
+        return self
+
+    def ranks(self, states: States) -> list[int]:
+        """The rank of each declared state."""
+        return [(self.order or states).index(state) for state in states]
+
+    def proposals(self, axes: Axes) -> tuple[Floats, list[Floats]]:
+        """The leak's distribution, and for each parent a row per state; columns go by rank."""
+        states = axes[-1][1]
+        by_rank = np.argsort(self.ranks(states))
+        lowest = np.eye(len(states))[by_rank[0]]
+        leak = lowest if self.leak is None else np.array(self.leak)
+        return leak[by_rank], [
+            np.array([self.effects[parent].get(state, lowest) for state in own])[:, by_rank]
+            for parent, own in axes[:-1]
+        ]
+
+    def table(self, title: str, axes: Axes) -> Floats:
+        check_table_size(title, [len(states) for _, states in axes])
+        table, proposals = self.proposals(axes)
+        for proposal in proposals:
+            table = np.tensordot(table, maximum_table(proposal), axes=1)
+        return table[..., self.ranks(axes[-1][1])]
+
+
+def maximum_table(proposal: Floats) -> Floats:
+    """P(new maximum | maximum so far, parent), from the parent's proposals by rank."""
+    ranks = np.arange(proposal.shape[1])
+    table = proposal * (ranks > ranks[:, None, None])
+    table[ranks, :, ranks] = proposal.cumsum(axis=1).T
+    return table
+
+
+@dataclass(frozen=True)
+class NoisyOr:
+    """A binary variable that each cause, and a leak, can switch on independently.
+
+    P(not `present`) = (1 - leak) * product of (1 - causes[parent][state]) over the parents.
+
+    >>> fever = NoisyOr({"Cold": {"yes": 0.4}, "Flu": {"yes": 0.8}}, present="yes", leak=0.01)
+    """
+
+    causes: Mapping[str, Mapping[str, float]]
+    present: str
+    leak: float = 0.0
+
+    def checked(self, title: str, axes: Axes) -> "NoisyOr":
+        """The same rule in canonical form, checked against the parents and then the variable."""
+        name, states = axes[-1]
+        if len(states) != 2:
+            raise ModelError(f"{title}: a noisy-OR needs two states, and {name} has {len(states)}.")
+
+        def probability(source: str, value: Any) -> float:
+            if isinstance(value, int | float | np.number) and 0 <= float(value) <= 1:
+                return float(value)
+            raise ModelError(f"{title}: {source} needs a probability, not {value!r}.")
+
+        causes = {
+            parent: {state: probability(f"{parent}={state}", p) for state, p in rows.items()}
+            for parent, rows in _by_parent(title, axes, self.causes).items()
+        }
+        (present,) = row_index(title, axes[-1:], self.present)
+        return NoisyOr(causes, states[present], probability("the leak", self.leak))
+
+    def as_noisy_max(self, states: States) -> NoisyMax:
+        def row(p: float) -> tuple[float, ...]:
+            return tuple(p if state == self.present else 1 - p for state in states)
+
+        effects = {
+            parent: {state: row(p) for state, p in rows.items()}
+            for parent, rows in self.causes.items()
+        }
+        return NoisyMax(effects, row(self.leak), sorted(states, key=self.present.__eq__))
+
+    def table(self, title: str, axes: Axes) -> Floats:
+        return self.as_noisy_max(axes[-1][1]).table(title, axes)
+
+
+@dataclass(frozen=True)
+class Deterministic:
+    """A variable that is a function of its parents.
+
+    `outcomes` maps the parents' states to the variable's; `default` serves the other rows.
+
+    >>> either = Deterministic({("no", "no"): "no"}, default="yes")
+    """
+
+    outcomes: Mapping[Any, str]
+    default: str | None = None
+
+    def checked(self, title: str, axes: Axes) -> "Deterministic":
+        """The same rule in canonical form, checked against the parents and then the variable."""
+        self.table(title, axes)
+        outcomes = {
+            tuple(map(str, key if isinstance(key, tuple) else (key,))): str(state)
+            for key, state in self.outcomes.items()
+        }
+        return Deterministic(outcomes, None if self.default is None else str(self.default))
+
+    def table(self, title: str, axes: Axes) -> Floats:
+        shape = [len(states) for _, states in axes]
+        check_table_size(title, shape)
+        default = -1 if self.default is None else row_index(title, axes[-1:], self.default)[0]
+        chosen = np.full(shape[:-1], default)
+        for key, state in self.outcomes.items():
+            chosen[row_index(title, axes[:-1], key)] = row_index(title, axes[-1:], state)[0]
+        if len(missing := np.argwhere(chosen < 0)):
+            raise ModelError(f"{title} lacks the row {row_label(axes, missing[0].tolist())}.")
+        return (chosen[..., None] == np.arange(shape[-1])).astype(np.float64)
+
+
+Rule = NoisyOr | NoisyMax | Deterministic
+
+
+def _by_parent(title: str, axes: Axes, given: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """`given` with an entry for every parent, and with checked states in declared order."""
+    parents = dict(axes[:-1])
+    for name in given.keys() - parents.keys():
+        raise ModelError(f"{title}: {name!r} is no parent.{suggestion(str(name), parents)}")
+    checked = {}
+    for parent, states in parents.items():
+        rows = given.get(parent, {})
+        if not isinstance(rows, Mapping):
+            choices = listing(map(repr, states), "or")
+            raise ModelError(f"{title}: give the effect of {parent} by its state, {choices}.")
+        places = {row_index(title, [(parent, states)], key)[0]: row for key, row in rows.items()}
+        checked[parent] = {states[place]: places[place] for place in sorted(places)}
+    return checked

@@ -1,0 +1,1 @@
+"""Models, results and steps as scenes, figures, SVG and text."""

@@ -1,0 +1,1 @@
+"""Words and formulas for the records of runs."""
