@@ -17,14 +17,19 @@ settings.load_profile("seeded")
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+OPTIONAL_MARKERS = ("slow", "peers")
+
+
 def pytest_addoption(parser):
-    parser.addoption("--slow", action="store_true", help="also run the tests marked slow")
+    for marker in OPTIONAL_MARKERS:
+        parser.addoption(f"--{marker}", action="store_true", help=f"add the tests marked {marker}")
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--slow"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    unasked = {marker for marker in OPTIONAL_MARKERS if not config.getoption(marker)}
+    left_out = {item for item in items if unasked & {mark.name for mark in item.iter_markers()}}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.hookimpl(wrapper=True)
