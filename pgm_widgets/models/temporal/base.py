@@ -1,0 +1,86 @@
+"""What all models over time share."""
+
+import re
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+from pgm_widgets.core.domain import Domain
+from pgm_widgets.core.errors import ModelError, SettingError, TooLarge
+from pgm_widgets.models.base import Model
+
+MAX_STEPS = 100_000_000
+DEFAULT_NAMES = ("State", "Observation")
+
+_STEP = re.compile(r"(.+)\[([^\[\]]*)\]", re.DOTALL)
+
+
+class TemporalModel(Model):
+    """A Markov process over steps 0, 1, 2, ..., of which some variables are usually observed."""
+
+    _domain = Domain((), ())
+    _hidden: tuple[str, ...]
+    _emitted: tuple[str, ...]
+
+    @property
+    def domain(self) -> Domain:
+        """The discrete variables, with their states."""
+        return self._domain
+
+    @property
+    def hidden(self) -> tuple[str, ...]:
+        return self._hidden
+
+    @property
+    def emitted(self) -> tuple[str, ...]:
+        return self._emitted
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self._domain, *self._hidden, *self._emitted]))
+
+    @property
+    def emitted_size(self) -> int | None:
+        """How many numbers a continuous observation has, where the model fixes that."""
+        return None
+
+    def require_complete(self) -> None:
+        """Raise a `ModelError` that names whatever the model lacks for inference."""
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+        from pgm_widgets.views.temporal.display import temporal_bundle
+
+        return temporal_bundle(self)
+
+
+def at(variable: str, step: int | str) -> str:
+    """
+    >>> at("Mood", 3), at("Mood", "t-1")
+    ('Mood[3]', 'Mood[t-1]')
+    """
+    return f"{variable}[{step}]"
+
+
+def split_step(text: str) -> tuple[str, str | None]:
+    """
+    >>> split_step("Mood[t - 1]"), split_step("Mood")
+    (('Mood', 't-1'), ('Mood', None))
+    """
+    match = _STEP.fullmatch(text)
+    return (match[1], match[2].replace(" ", "")) if match else (text, None)
+
+
+def checked_steps(steps: Any, least: int = 1) -> int:
+    if not isinstance(steps, Integral) or isinstance(steps, bool) or int(steps) < least:
+        raise SettingError(f"steps must be a whole number, at least {least}, not {steps!r}.")
+    if int(steps) > MAX_STEPS:
+        raise TooLarge(f"There are {int(steps):,} steps; the limit is {MAX_STEPS:,}.")
+    return int(steps)
+
+
+def checked_names(names: Sequence[Any]) -> tuple[str, str]:
+    """The names of a model's one hidden and one emitted variable."""
+    own = tuple(map(str, names)) if isinstance(names, list | tuple) else ()
+    if len(own) != 2 or own[0] == own[1] or "" in own:
+        raise ModelError(f"names takes the hidden and the emitted variable's names, not {names!r}.")
+    return own[0], own[1]

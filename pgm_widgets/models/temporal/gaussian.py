@@ -1,0 +1,85 @@
+"""Gaussian emissions, and the checks on any Gaussian's parameters."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.errors import ModelError
+from pgm_widgets.kernels.arrays import Floats
+
+_ROUNDING = 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """The emissions of an `HMM`: in hidden state i, the observation is N(mean[i], cov[i]).
+
+    `mean` has a number or a vector per state. `cov` has, per state, a variance, a vector of
+    variances or a covariance matrix; one number serves all. `Gaussian()` leaves both to `fit`.
+    In a model, `mean` has the shape (states, size) and `cov` (states, size, size).
+    """
+
+    mean: Any = None
+    cov: Any = None
+
+    def checked(self, title: str, states: tuple[str, ...]) -> "Gaussian":
+        """The same emissions in canonical shape."""
+        if self.mean is None and self.cov is None:
+            return self
+        if self.mean is None or self.cov is None:
+            raise ModelError(f"{title} needs both a mean and a cov.")
+        mean = finite(f"The mean of {title}", self.mean)
+        if mean.ndim not in (1, 2) or len(mean) != len(states) or not mean.size:
+            raise ModelError(f"{title} needs a mean for each of the {len(states)} states.")
+        mean = mean.reshape(len(states), -1)
+        given = finite(f"The cov of {title}", self.cov)
+        if given.ndim and len(given) != len(states):
+            raise ModelError(f"{title} needs a cov for each of the {len(states)} states.")
+        own = zip(states, given if given.ndim else [given] * len(states), strict=True)
+        size = mean.shape[1]
+        cov = [covariance(f"The cov of {title} in state {s}", c, size, True) for s, c in own]
+        return Gaussian(mean, finite(title, cov))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Gaussian):
+            return NotImplemented
+        return np.array_equal(self.mean, other.mean) and np.array_equal(self.cov, other.cov)
+
+
+def finite(title: str, values: Any) -> Floats:
+    """A read-only copy of `values`, which must be finite numbers."""
+    try:
+        array = np.array(values, np.float64, order="C")
+    except (TypeError, ValueError, OverflowError):
+        raise ModelError(f"{title} must be numbers, in rows of one length.") from None
+    if not np.isfinite(array).all():
+        raise ModelError(f"{title} must be finite numbers.")
+    array.flags.writeable = False
+    return array
+
+
+def covariance(title: str, values: Any, size: int, definite: bool = False) -> Floats:
+    """A covariance matrix, from itself, its diagonal, or one variance for every component."""
+    matrix = finite(title, values)
+    if matrix.shape in ((), (size,)):
+        matrix = np.eye(size) * matrix
+    if matrix.shape != (size, size):
+        raise ModelError(f"{title} has shape {matrix.shape}, but needs {(size, size)}.")
+    # Judged as correlations, so that the components' units do not matter.
+    spread = np.sqrt(np.abs(matrix.diagonal()))
+    spread[spread == 0] = 1
+    scaled = matrix / np.outer(spread, spread)
+    if np.abs(scaled - scaled.T).max() > _ROUNDING:
+        raise ModelError(f"{title} must be symmetric.")
+    lowest = np.linalg.eigvalsh(scaled)[0]
+    if lowest < -_ROUNDING or (definite and lowest <= 1e-15):
+        kinds = ("at least 0", "positive semi-definite", "above 0", "positive definite")
+        raise ModelError(f"{title} must be {kinds[2 * definite + (size > 1)]}.")
+    return finite(title, (matrix + matrix.T) / 2)
+
+
+def square_root(cov: Floats) -> Floats:
+    """A matrix R with R R' = cov, which may be singular."""
+    values, vectors = np.linalg.eigh(cov)
+    return vectors * np.sqrt(values.clip(0))[..., None, :]

@@ -1,0 +1,111 @@
+"""Linear Gaussian state-space models."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.errors import ModelError
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.base import Metadata
+from pgm_widgets.models.temporal.base import DEFAULT_NAMES, TemporalModel, checked_names
+from pgm_widgets.models.temporal.gaussian import covariance, finite
+
+
+class LinearGaussianModel(TemporalModel):
+    """A hidden vector x that moves linearly, and is seen linearly as y, both with Gaussian noise.
+
+    x[0] ~ N(initial_mean, initial_cov)
+    x[t] ~ N(transition @ x[t-1] + transition_offset, transition_cov)
+    y[t] ~ N(emission @ x[t] + emission_offset, emission_cov)
+
+    A number stands for that multiple of the identity, and a covariance may be given by its
+    diagonal. `names` names x and y.
+
+    Durbin and Koopman, Time Series Analysis by State Space Methods (2012), chapter 3.
+
+    >>> LinearGaussianModel(initial_mean=0, initial_cov=100, transition_cov=1, emission_cov=4)
+    <LinearGaussianModel: 1 hidden, 1 emitted>
+    """
+
+    initial_mean: Floats
+    initial_cov: Floats
+    transition: Floats
+    transition_offset: Floats
+    transition_cov: Floats
+    emission: Floats
+    emission_offset: Floats
+    emission_cov: Floats
+
+    def __init__(
+        self,
+        *,
+        initial_mean: Any,
+        initial_cov: Any,
+        transition: Any = 1.0,
+        transition_cov: Any,
+        emission: Any = 1.0,
+        emission_cov: Any,
+        transition_offset: Any = 0.0,
+        emission_offset: Any = 0.0,
+        names: Sequence[str] = DEFAULT_NAMES,
+        meta: Metadata | None = None,
+    ) -> None:
+        hidden, emitted = checked_names(names)
+        self._hidden, self._emitted, self._meta = (hidden,), (emitted,), meta or Metadata()
+        moves, mean = finite("transition", transition), finite("initial_mean", initial_mean)
+        size = max(1, len(moves) if moves.ndim else mean.size)
+        moves, sees = _matrix("transition", moves, size), _matrix("emission", emission, size)
+        if len(moves) != moves.shape[1]:
+            raise ModelError(f"transition must be square, and has shape {moves.shape}.")
+        parameters = {
+            "initial_mean": _vector("initial_mean", mean, size),
+            "initial_cov": covariance("initial_cov", initial_cov, size),
+            "transition": moves,
+            "transition_offset": _vector("transition_offset", transition_offset, size),
+            "transition_cov": covariance("transition_cov", transition_cov, size),
+            "emission": sees,
+            "emission_offset": _vector("emission_offset", emission_offset, len(sees)),
+            "emission_cov": covariance("emission_cov", emission_cov, len(sees)),
+        }
+        self._parameters = parameters
+        vars(self).update(parameters)
+
+    @property
+    def parameters(self) -> dict[str, Floats]:
+        """The model's vectors and matrices, by the names that make it."""
+        return dict(self._parameters)
+
+    @property
+    def emitted_size(self) -> int:
+        return len(self.emission)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, LinearGaussianModel):
+            return NotImplemented
+        same = map(np.array_equal, self._parameters.values(), other._parameters.values())
+        return self.variables == other.variables and all(same)
+
+    def __hash__(self) -> int:
+        return hash((self.variables, self.emission.shape))
+
+    def __repr__(self) -> str:
+        return f"<LinearGaussianModel: {len(self.transition)} hidden, {len(self.emission)} emitted>"
+
+
+def _vector(title: str, values: Any, size: int) -> Floats:
+    vector = finite(title, values)
+    if vector.shape not in ((), (size,)):
+        raise ModelError(f"{title} has shape {vector.shape}, but needs {(size,)}.")
+    return finite(title, np.broadcast_to(vector, size))
+
+
+def _matrix(title: str, values: Any, columns: int) -> Floats:
+    given = finite(title, values)
+    matrix = np.atleast_2d(given) if given.ndim else given * np.eye(columns)
+    if matrix.ndim != 2 or matrix.shape[1] != columns or not matrix.size:
+        raise ModelError(
+            f"{title} has shape {given.shape}, but needs a column for each of the {columns} "
+            "hidden components."
+        )
+    return finite(title, matrix)
