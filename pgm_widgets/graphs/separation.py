@@ -1,0 +1,107 @@
+"""Separation in undirected graphs, and d-separation in directed ones.
+
+A path is active if each of its inner nodes lets it through. A collider (a -> node <- b) does so
+if there is evidence on it or below it, and any other node does so if it is not observed. An
+undirected graph has no colliders, so one search serves both.
+
+Koller and Friedman, Probabilistic Graphical Models (2009), sections 3.3 and 4.3.
+"""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+# A node, and whether the path came into it along an arrow.
+_Arrival = tuple[str, bool]
+
+
+def reachable(starts: Iterable[str], successors: Callable[[str], Iterable[str]]) -> set[str]:
+    """`starts`, and every node that `successors` leads to from them."""
+    found = set(starts)
+    waiting = list(found)
+    while waiting:
+        fresh = set(successors(waiting.pop())) - found
+        found |= fresh
+        waiting += fresh
+    return found
+
+
+@dataclass(frozen=True)
+class Paths:
+    """The paths of a graph under some evidence.
+
+    `neighbors` ignores direction, and `parents` gives nothing in an undirected graph. Nodes that
+    are `informed` have evidence that leaves them uncertain: it opens colliders and blocks nothing.
+    """
+
+    neighbors: Callable[[str], Sequence[str]]
+    parents: Callable[[str], Collection[str]]
+    observed: Collection[str] = ()
+    informed: Collection[str] = ()
+
+    def active(self, sources: Sequence[str], targets: Collection[str]) -> tuple[str, ...]:
+        """A shortest active path from a source to a target, or () if they are separated."""
+        came_from = self._search(sources, targets)
+        ends = (at for at in came_from if at[0] in targets and at[0] not in self.observed)
+        path, arrival = [], next(ends, None)
+        while arrival:
+            path.append(arrival[0])
+            arrival = came_from[arrival]
+        return tuple(reversed(path))
+
+    def blocking(self, sources: Sequence[str], targets: Collection[str]) -> set[str]:
+        """The nodes at which the paths from the sources towards the targets are first blocked."""
+        ends = {*sources, *targets}
+        between = self._between(sources, targets)
+        blockers = {node for node in ends if node in self.observed}
+        for before, along_arrow in self._search(sources, targets):
+            for node in self._onward(before, along_arrow):
+                if before not in between or node not in between or node in ends:
+                    continue
+                ahead = between.intersection(self.neighbors(node)) - {before, *sources}
+                if ahead.difference(self._onward(node, before in self.parents(node))):
+                    blockers.add(node)
+        return blockers
+
+    @cached_property
+    def _open_colliders(self) -> set[str]:
+        return reachable([*self.observed, *self.informed], self.parents)
+
+    def _onward(self, node: str, along_arrow: bool) -> Iterator[str]:
+        """The neighbours to which `node` lets a path go on."""
+        parents = self.parents(node) if along_arrow else ()
+        for neighbor in self.neighbors(node):
+            if node in self._open_colliders if neighbor in parents else node not in self.observed:
+                yield neighbor
+
+    def _search(
+        self, sources: Sequence[str], targets: Collection[str]
+    ) -> dict[_Arrival, _Arrival | None]:
+        """Breadth first along active paths, until a target: each arrival, and the one before."""
+        came_from: dict[_Arrival, _Arrival | None] = {(node, False): None for node in sources}
+        waiting = deque(came_from)
+        while waiting:
+            node, _ = arrival = waiting.popleft()
+            if node in targets and node not in self.observed:
+                break
+            for neighbor in self._onward(*arrival):
+                onward = neighbor, node in self.parents(neighbor)
+                if onward not in came_from:
+                    came_from[onward] = arrival
+                    waiting.append(onward)
+        return came_from
+
+    def _between(self, sources: Sequence[str], targets: Collection[str]) -> set[str]:
+        """The nodes on some path from a source to a target, active or not."""
+        import networkx as nx
+
+        graph = nx.Graph(
+            {node: self.neighbors(node) for node in reachable(sources, self.neighbors)}
+        )
+        # An edge from the targets back to the sources makes each such path part of a cycle.
+        start, finish = object(), object()
+        graph.add_edges_from([(finish, start), *((start, node) for node in sources)])
+        graph.add_edges_from((finish, node) for node in targets)
+        cycles = next(own for own in nx.biconnected_components(graph) if {start, finish} <= own)
+        return cycles - {start, finish}

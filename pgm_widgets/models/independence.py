@@ -1,0 +1,132 @@
+"""Conditional independence, read off a model's graph. No table is needed."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.errors import ModelError
+from pgm_widgets.core.evidence import read_finding
+from pgm_widgets.graphs.separation import Paths
+from pgm_widgets.models.base import Model
+from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.models.undirected import UndirectedModel
+
+Names = str | int | Iterable[Any]
+
+
+@dataclass(frozen=True)
+class Separation:
+    """Why variables are separated, or are not.
+
+    `path` is a shortest active path, empty if there is none. In that case every path is blocked
+    at one of `observed` or at one of `colliders`, which have no evidence on or below them.
+    """
+
+    path: tuple[str, ...] = ()
+    observed: tuple[str, ...] = ()
+    colliders: tuple[str, ...] = ()
+
+    @property
+    def separated(self) -> bool:
+        return not self.path
+
+    def __bool__(self) -> bool:
+        return self.separated
+
+
+def separated(model: Model, first: Names, second: Names, given: Names = ()) -> bool:
+    """Whether the graph guarantees P(first, second | given) = P(first | given) P(second | given).
+
+    That is d-separation in a Bayesian network, and plain separation in an undirected model (Pearl,
+    Probabilistic Reasoning in Intelligent Systems, 1988, chapter 3). Each argument is a name or
+    several. `given` may also be evidence, in which a finding that leaves its variable uncertain
+    opens colliders and blocks nothing. An observed variable is separated from everything.
+
+    >>> net = BayesNet(arcs=[("Rain", "Wet"), ("Sprinkler", "Wet")])
+    >>> separated(net, "Rain", "Sprinkler"), separated(net, "Rain", "Sprinkler", given=["Wet"])
+    (True, False)
+    """
+    static = _static(model)
+    return not _paths(static, given).active(_names(static, first), set(_names(static, second)))
+
+
+def separation(model: Model, first: Names, second: Names, given: Names = ()) -> Separation:
+    """What `separated` finds, with its reason: an active path, or the nodes that block all paths.
+
+    >>> net = BayesNet(arcs=[("Rain", "Wet"), ("Sprinkler", "Wet")])
+    >>> separation(net, "Rain", "Sprinkler").colliders
+    ('Wet',)
+    >>> separation(net, "Rain", "Sprinkler", given="Wet").path
+    ('Rain', 'Wet', 'Sprinkler')
+    """
+    static = _static(model)
+    paths = _paths(static, given)
+    ends = _names(static, first), set(_names(static, second))
+    if path := paths.active(*ends):
+        return Separation(path)
+    blockers = sorted(paths.blocking(*ends), key=static.domain.index)
+    return Separation(
+        observed=tuple(name for name in blockers if name in paths.observed),
+        colliders=tuple(name for name in blockers if name not in paths.observed),
+    )
+
+
+def markov_blanket(model: Model, variable: str) -> set[str]:
+    """The variables that separate `variable` from all the others.
+
+    They are its neighbours in an undirected model. In a Bayesian network they are its parents, its
+    children and its children's other parents.
+
+    >>> sorted(markov_blanket(BayesNet(arcs=[("Rain", "Wet"), ("Sprinkler", "Wet")]), "Rain"))
+    ['Sprinkler', 'Wet']
+    """
+    static = _static(model)
+    if not isinstance(static, BayesNet):
+        return set(static.neighbors(variable))
+    families = (variable, *static.children(variable))
+    members = {name for child in families for name in (*static.parents(child), str(child))}
+    return members - {str(variable)}
+
+
+def marriages(net: BayesNet) -> list[tuple[str, str]]:
+    """The edges that moralising adds: between parents of one child that no arc joins."""
+    arcs = set(map(frozenset, net.arcs))
+    pairs = (pair for child in net.variables for pair in combinations(net.parents(child), 2))
+    return list({frozenset(pair): pair for pair in pairs if frozenset(pair) not in arcs}.values())
+
+
+def _static(model: Model) -> BayesNet | UndirectedModel:
+    if isinstance(model, BayesNet | UndirectedModel):
+        return model
+    raise ModelError(
+        "Independence is read off a Bayesian network, a Markov network or a factor graph, not a "
+        f"{type(model).__name__}. Unroll a model over time first."
+    )
+
+
+def _names(model: BayesNet | UndirectedModel, names: Names) -> list[str]:
+    several = [names] if isinstance(names, str | int) else names
+    places = map(model.domain.index, several)
+    return [model.variables[place] for place in sorted(places)]
+
+
+def _paths(model: BayesNet | UndirectedModel, given: Names | None) -> Paths:
+    informed = set()
+    if isinstance(given, Mapping):
+        given = {str(name): finding for name, finding in given.items() if finding is not None}
+        for name, finding in given.items():
+            states = model.states(name)
+            if states and np.count_nonzero(read_finding(name, states, finding)[1]) > 1:
+                informed.add(name)
+    observed = set(_names(model, () if given is None else given)) - informed
+    if not isinstance(model, BayesNet):
+        return Paths(model.neighbors, lambda _: (), observed, informed)
+    return Paths(
+        lambda name: (*model.parents(name), *model.children(name)),
+        model.parents,
+        observed,
+        informed,
+    )
