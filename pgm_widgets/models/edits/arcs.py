@@ -1,0 +1,105 @@
+"""Edits of a Bayesian network's arcs."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from pgm_widgets.core.domain import Domain
+from pgm_widgets.core.errors import ModelError
+from pgm_widgets.core.tables import check_table_size
+from pgm_widgets.graphs.separation import Paths
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.models.edits.arrays import tidy
+from pgm_widgets.models.edits.distributions import with_parent, without_parent
+from pgm_widgets.models.edits.draft import Draft, Editable
+
+# Past this many entries in the two families together, a reversal does not apply Bayes' rule.
+LARGEST_REVERSED_TABLE = 2**20
+
+
+class Cycle(ModelError):
+    """An arc was refused. `path` is the cycle that it would close, ending where it starts."""
+
+    def __init__(self, path: Sequence[str]) -> None:
+        self.path = tuple(path)
+        super().__init__(f"That arc would make a cycle: {' → '.join(path)}.")
+
+
+def add_arc(draft: Draft, parent: str, child: str) -> None:
+    if parent in draft.parents[child]:
+        raise ModelError(f"There is already an arc from {parent} to {child}.")
+    _refuse_cycle(draft, parent, child)
+    if child in draft.distributions:
+        draft.declare([parent])
+        before = draft.distributions[child]
+        draft.distributions[child] = with_parent(before, draft.axes(child), draft.states[parent])
+    draft.parents[child] += (parent,)
+
+
+def remove_arc(draft: Draft, parent: str, child: str) -> None:
+    if parent not in draft.parents[child]:
+        raise ModelError(f"There is no arc from {parent} to {child}.")
+    if child in draft.distributions:
+        before = draft.distributions[child]
+        draft.distributions[child] = without_parent(before, draft.axes(child), parent)
+    draft.parents[child] = tuple(name for name in draft.parents[child] if name != parent)
+
+
+def reversal_keeps_joint(net: BayesNet, parent: str, child: str) -> bool:
+    """Whether both tables are given, and small enough to multiply."""
+    families = dict([*net.axes(parent), *net.axes(child)])
+    size = np.prod([len(states) for states in families.values()], dtype=float)
+    given = net.cpd(parent) is not None and net.cpd(child) is not None
+    return given and bool(size <= LARGEST_REVERSED_TABLE)
+
+
+def reverse_arc(net: Editable, parent: str, child: str) -> Editable:
+    """Turn an arc round by Bayes' rule, so that the joint distribution stays as it is.
+
+    Each end inherits those of the other's parents on which its new table depends (Shachter,
+    Evaluating Influence Diagrams, 1986). Where `reversal_keeps_joint` fails, the arc is removed
+    and drawn the other way.
+    """
+    if not isinstance(net, BayesNet):
+        raise ModelError("Only the arcs of a Bayesian network have a direction.")
+    by_bayes_rule = reversal_keeps_joint(net, parent, child)
+    draft = Draft.of(net)
+    remove_arc(draft, parent, child)
+    add_arc(draft, child, parent)
+    if not by_bayes_rule:
+        return draft.build()
+
+    others = [n for n in dict.fromkeys(net.parents(child) + net.parents(parent)) if n != parent]
+    domain = Domain.of({name: net.states(name) for name in (*others, child, parent)})
+    check_table_size("The reversed table", domain.cardinalities.tolist())
+    prior = net.factor(parent).broadcast_to(domain)
+    joint = prior * net.factor(child).broadcast_to(domain)
+    marginal = joint.sum(axis=-1, keepdims=True)
+    # Where the child's state is impossible, any row would do; the prior adds no dependence.
+    fallback = np.broadcast_to(prior, joint.shape).copy()
+    posterior = np.divide(joint, marginal, out=fallback, where=marginal > 0)
+    _set_table(draft, child, others, marginal[..., 0])
+    _set_table(draft, parent, [*others, child], posterior)
+    return draft.build()
+
+
+def _set_table(draft: Draft, variable: str, given: Sequence[str], table: Floats) -> None:
+    """Keep the variable's parents in their order, and add those of `given` that matter."""
+    parents: Collection[str] = draft.parents[variable]
+    inherited = [
+        name
+        for axis, name in enumerate(given)
+        if name not in parents and not np.allclose(table, table.take([0], axis), 1e-13, 0)
+    ]
+    draft.parents[variable] = (*parents, *inherited)
+    kept = [given.index(name) for name in draft.parents[variable]]
+    dropped = [axis for axis in range(len(given)) if axis not in kept]
+    ordered = table.transpose([*dropped, *kept, len(given)])
+    draft.distributions[variable] = tidy(ordered[(0,) * len(dropped)])
+
+
+def _refuse_cycle(draft: Draft, parent: str, child: str) -> None:
+    upwards = Paths(draft.parents.__getitem__, lambda _: ())
+    if path := upwards.active([parent], [child]):
+        raise Cycle([parent, *reversed(path)])

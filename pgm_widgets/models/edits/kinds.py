@@ -1,0 +1,108 @@
+"""Edits that change the kind of a model, or of one variable's distribution."""
+
+import numpy as np
+
+from pgm_widgets.core.errors import ModelError
+from pgm_widgets.core.tables import Axes
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.models.edits.arrays import normalised, tidy
+from pgm_widgets.models.edits.distributions import as_array, as_function
+from pgm_widgets.models.edits.draft import Distribution, Draft, Editable
+from pgm_widgets.models.rules import Deterministic, NoisyMax, NoisyOr
+from pgm_widgets.models.undirected import FactorGraph, MarkovNet
+
+MODEL_KINDS: dict[str, type[Editable]] = {
+    "Bayesian network": BayesNet,
+    "Markov network": MarkovNet,
+    "Factor graph": FactorGraph,
+}
+DISTRIBUTION_KINDS: dict[str, type] = {
+    "Table": np.ndarray,
+    "Noisy-OR": NoisyOr,
+    "Noisy-MAX": NoisyMax,
+    "Deterministic": Deterministic,
+}
+
+
+def kind_of(thing: Editable | Distribution) -> str:
+    kinds = MODEL_KINDS | DISTRIBUTION_KINDS
+    return next(name for name, kind in kinds.items() if isinstance(thing, kind))
+
+
+def change_kind(model: Editable, kind: str) -> Editable:
+    """The same distribution as another of `MODEL_KINDS`."""
+    wanted = MODEL_KINDS[kind]
+    if isinstance(model, wanted):
+        return model
+    if not model.variables:
+        return wanted(meta=model.meta)
+    if isinstance(model, BayesNet) or wanted is not BayesNet:
+        converted = model.to_markov_net() if wanted is MarkovNet else model.to_factor_graph()
+        # A new variable's uniform table says nothing, and would only clutter the graph.
+        draft = Draft.of(converted)
+        draft.factors = [f for f in draft.factors if f.values.ndim != 1 or np.ptp(f.values) > 0]
+        return draft.build() if isinstance(model, BayesNet) else converted
+    return model.to_bayes_net().with_meta(**vars(model.meta))
+
+
+def change_distribution(net: Editable, variable: str, kind: str) -> Editable:
+    """Describe a variable by another of `DISTRIBUTION_KINDS`, as closely as that kind can.
+
+    A function takes each row's likeliest state. A noisy rule reproduces the row in which all the
+    parents are in their first states, and as far as it can those in which just one is not.
+    """
+    if not isinstance(net, BayesNet):
+        raise ModelError("Only the variables of a Bayesian network have rules.")
+    old, wanted = net.cpd(variable), DISTRIBUTION_KINDS[kind]
+    if isinstance(old, wanted):
+        return net
+    draft = Draft.of(net)
+    draft.declare([*net.parents(variable), variable])
+    axes = draft.axes(variable)
+    if old is None:
+        draft.make_uniform(variable)
+        old = draft.distributions[variable]
+    new: Distribution
+    if wanted is np.ndarray:
+        new = tidy(as_array(old, axes))
+    elif wanted is Deterministic:
+        new = as_function(as_array(old, axes).argmax(axis=-1), axes)
+    else:
+        states = axes[-1][1]
+        if isinstance(old, NoisyOr | NoisyMax):
+            new = old.as_noisy_max(states)
+        else:
+            new = _noisy_max(as_array(old, axes), axes)
+        if wanted is NoisyOr:
+            new = _noisy_or(new, axes)
+    draft.distributions[variable] = new
+    return draft.build()
+
+
+def _noisy_max(table: Floats, axes: Axes) -> NoisyMax:
+    """Under a maximum, cumulative distributions multiply: so divide each row's by the leak's."""
+    origin = (0,) * (table.ndim - 1)
+    below_leak = table[origin].cumsum()
+    effects: dict[str, dict[str, list[float]]] = {}
+    for axis, (parent, states) in enumerate(axes[:-1]):
+        effects[parent] = {}
+        for place, state in enumerate(states[1:], 1):
+            below = table[(*origin[:axis], place, *origin[axis + 1 :])].cumsum()
+            ratio = np.divide(below, below_leak, out=np.ones(len(below)), where=below_leak > 0)
+            cumulative = np.minimum.accumulate(ratio.clip(max=1)[::-1])[::-1]
+            row = np.diff(cumulative.round(12), prepend=0).round(12)
+            effects[parent][state] = normalised(row).tolist()
+    return NoisyMax(effects, table[origin].tolist())
+
+
+def _noisy_or(rule: NoisyMax, axes: Axes) -> NoisyOr:
+    variable, states = axes[-1]
+    if len(states) != 2:
+        raise ModelError(f"A noisy-OR has two states, and {variable} has {len(states)}.")
+    present = rule.ranks(states).index(1)
+    causes = {
+        parent: {state: row[present] for state, row in rows.items()}
+        for parent, rows in rule.effects.items()
+    }
+    return NoisyOr(causes, states[present], rule.leak[present] if rule.leak else 0.0)
