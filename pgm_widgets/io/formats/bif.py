@@ -1,0 +1,266 @@
+"""The Bayesian Interchange Format, versions 0.1 and 0.15.
+
+Cozman, "The Interchange Format for Bayesian Networks" (1998). A probability block holds rows
+labelled with the parents' states, a `default` row, or a `table` in which the variable's own state
+runs slowest and the last parent's fastest.
+"""
+
+import re
+from itertools import product
+from typing import cast
+
+import numpy as np
+
+from pgm_widgets.core.errors import listing
+from pgm_widgets.io.formats.contents import Contents, Exported
+from pgm_widgets.io.formats.draft import NETWORK, Draft
+from pgm_widgets.io.formats.properties import read_property, split_property, write_properties
+from pgm_widgets.io.formats.rows import Label, Places, fill_rows, row_numbers
+from pgm_widgets.io.formats.source import STRING, Source, quoted, unquoted, words
+from pgm_widgets.io.formats.writing import written_rows
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.models.rules import NoisyMax
+
+_BLOCK = re.compile(rf'[\s;]*+(?i:(network|variable|probability))\b((?:[^{{}};"]++|{STRING})*+)\{{')
+_ROW = re.compile(rf'\s*+\(((?:[^)"]++|{STRING})*+)\)([^;(}}]*+);')
+# A property runs to its semicolon or, where that is forgotten, to the next statement's line.
+_PROPERTY_TEXT = (
+    rf'(?:[^;"\n}}]++|{STRING}|\}}(?=[^\n;]{{0,200}}+;)'
+    r"|\n\s*+(?!(?i:property|type|table|default)\b|[(}]))*+"
+)
+# Each statement takes the block's closing brace with it, which saves a match per block.
+_STATEMENT = re.compile(
+    r"[\s;]*+(?:"
+    rf'(?i:type\s++discrete)\s*+\[\s*+(?P<count>[0-9]{{1,9}})\s*+\]\s*+=?\s*+\{{(?P<states>(?:[^{{}}"]++|{STRING})*+)\}}'
+    rf'|(?P<rows>(?:\((?:[^)"]++|{STRING})*+\)[^;(}}]*+;\s*+)++)'
+    r"|(?i:table)\b(?P<table>[^;{}]*+);"
+    r"|(?i:default)\b(?P<default>[^;{}]*+);"
+    rf"|(?i:property)\b(?P<property>{_PROPERTY_TEXT})"
+    r"|(?P<nothing>)(?=\})"
+    r")[\s;]*+\}?"
+)
+_FAMILY = re.compile(rf'{STRING}|[^\s,|"]+')
+_BARE = re.compile(r'(?:[^\s,;|(){}\[\]"\\/]|/(?![/*]))+')
+_KEYWORDS = {
+    "network",
+    "variable",
+    "probability",
+    "property",
+    "type",
+    "discrete",
+    "default",
+    "table",
+}
+_ALLOWED = {
+    "network": (("property", "nothing"), "a property or }"),
+    "variable": (("states", "property", "nothing"), "'type discrete [n] {...}', a property or }"),
+    "probability": (
+        ("rows", "table", "default", "property", "nothing"),
+        "a row, table or default that ends in a semicolon, or }",
+    ),
+}
+
+Statements = list[re.Match[str]]
+
+
+def read(source: Source) -> Contents:
+    source = source.without_comments("//")
+    draft = Draft(source)
+    tables = []
+    text, at, end = source.text, 0, len(source.text.rstrip("; \t\n\x1a"))
+    while at < end:
+        if not (block := _BLOCK.match(text, at)):
+            raise source.expected("a network, variable or probability block", at)
+        keyword = block[1].lower()
+        statements, at = _statements(source, keyword, block.end())
+        if keyword == "variable":
+            _read_variable(draft, unquoted(block[2].strip()), statements, block.start(1))
+        elif keyword == "probability":
+            tables.append((block, statements))
+        else:
+            title = unquoted(block[2].strip())
+            draft.titles[NETWORK] = "" if title == "unknown" else title
+            for statement in statements:
+                read_property(draft, NETWORK, statement["property"] or "")
+    for block, statements in tables:
+        _read_probability(draft, block[2].strip(), statements, block.start(1))
+    draft.require_tables(draft.states)
+    return draft.finish()
+
+
+def _statements(source: Source, keyword: str, at: int) -> tuple[Statements, int]:
+    """The statements of the block that opens before `at`, and the place after its end."""
+    kinds, expected = _ALLOWED[keyword]
+    statements = []
+    while True:
+        statement = _STATEMENT.match(source.text, at)
+        if not statement or (kind := statement.lastgroup) not in kinds:
+            raise source.expected(expected, at)
+        statements.append(statement)
+        at = statement.end()
+        if source.text[at - 1] == "}" and at > statement.end(kind) + (kind == "states"):
+            return statements, at
+
+
+def _read_variable(draft: Draft, name: str, statements: Statements, at: int) -> None:
+    for statement in statements:
+        if statement.lastgroup == "states":
+            count = int(statement["count"])
+            states = _names(statement["states"], count)
+            if len(states) != count:
+                reason = f"{name} is said to have {count} states, and lists {len(states)}."
+                raise draft.source.error(reason, statement.start("count"))
+            draft.declare(name, states, at)
+    if name not in draft.states:
+        draft.declare(name, (), at)
+    for statement in statements:
+        if statement.lastgroup == "property":
+            read_property(draft, name, statement["property"])
+
+
+def _names(text: str, count: int) -> list[str]:
+    """Names as BIF separates them or, if that gives too many, with spaces in them."""
+    names = words(text)
+    if len(names) > count == text.count(",") + 1:
+        return [unquoted(name.strip()) for name in text.split(",")]
+    return names
+
+
+def _read_probability(draft: Draft, header: str, statements: Statements, at: int) -> None:
+    source = draft.source
+    if not (header.startswith("(") and header.endswith(")") and (family := _family(header[1:-1]))):
+        raise source.error("Expected 'probability ( variable | parents )'.", at)
+    name, *parents = family
+    shape = draft.connect(name, parents, at)
+    numbers: dict[str, Floats] = {}
+    runs, is_noisy = [], False
+    for statement in statements:
+        kind = statement.lastgroup
+        if kind == "rows":
+            runs.append(statement)
+        elif kind == "table" or kind == "default":
+            if kind in numbers:
+                raise source.error(f"{name} has a second {kind}.", statement.start(kind))
+            numbers[kind] = source.numbers(statement[kind].replace(",", " "), statement.start(kind))
+        elif kind == "property":
+            key, value = split_property(statement[kind])
+            if key != "function":
+                draft.leave_out(f"the property {key[:40]!r}")
+            elif not (is_noisy := value.lower() == "max"):
+                raise source.unsupported(name, f"combines its parents by {value!r}", at)
+    if "table" in numbers:
+        draft.fill(name, shape, numbers["table"], own_first=True)
+        if not runs:
+            return
+    others = cast(Floats | None, draft.tables.get(name, numbers.get("default")))
+    if others is not None and others.shape[-1] != shape[-1]:
+        raise source.error(f"The default row of {name} needs {shape[-1]} numbers.", at)
+    labels, values = _rows(source, name, runs, shape)
+
+    def places(row: int) -> int:
+        return _each_row(source, runs)[row].start(1)
+
+    if is_noisy and parents and others is None:
+        _read_noisy_max(draft, name, labels, values, places)
+    else:
+        fill_rows(draft, name, shape, labels, values, places, others)
+
+
+def _family(text: str) -> list[str]:
+    if '"' in text:
+        return [unquoted(word) for word in _FAMILY.findall(text)]
+    return words(text.replace("|", " "))
+
+
+def _rows(
+    source: Source, name: str, runs: Statements, shape: list[int]
+) -> tuple[list[Label], Floats]:
+    """The label and the numbers of each row."""
+    parents, width = len(shape) - 1, shape[-1]
+    if len(runs) == 1 and parents and '"' not in (text := runs[0]["rows"]):
+        # Where all rows are regular, each column is a stride through the words of them all.
+        tokens = (
+            text.replace(",", " ").replace("(", " ").replace(")", " ) ").replace(";", " ; ").split()
+        )
+        stride = parents + width + 2
+        rows, rest = divmod(len(tokens), stride)
+        marks = tokens[parents::stride].count(")"), tokens[stride - 1 :: stride].count(";")
+        if not rest and marks == (rows, rows):
+            columns = [tokens[column::stride] for column in range(stride - 1)]
+            try:
+                return [*zip(*columns[:parents], strict=True)], np.array(
+                    columns[parents + 1 :], float
+                ).T
+            except ValueError:
+                pass
+    labels, values = [], []
+    for row in _each_row(source, runs):
+        labels.append(tuple(_names(row[1], parents)))
+        values.append(source.numbers(row[2].replace(",", " "), row.start(2)))
+        if len(values[-1]) != width:
+            reason = f"A row of {name} needs {width} numbers, and this has {len(values[-1])}."
+            raise source.error(reason, row.start(1))
+    return labels, np.array(values).reshape(-1, width)
+
+
+def _each_row(source: Source, runs: Statements) -> Statements:
+    return [row for run in runs for row in _ROW.finditer(source.text, *run.span("rows"))]
+
+
+def _read_noisy_max(
+    draft: Draft, name: str, labels: list[Label], values: Floats, places: Places
+) -> None:
+    """Rows with one parent out of its first state are its effects; the row with none is the leak."""
+    parents = draft.parents[name]
+    row_numbers(draft, name, labels, places)
+    effects: dict[str, dict[str, list[float]]] = {parent: {} for parent in parents}
+    leak = None
+    for position, (label, row) in enumerate(zip(labels, values.tolist(), strict=True)):
+        active = [
+            (p, state)
+            for p, state in zip(parents, label, strict=True)
+            if state != draft.states[p][0]
+        ]
+        if len(active) > 1:
+            reason = f"A row of the noisy-MAX {name} may have one parent out of its first state."
+            raise draft.source.invalid(reason, places(position))
+        if active:
+            effects[active[0][0]][active[0][1]] = row
+        else:
+            leak = row
+    for parent in parents:
+        if absent := [state for state in draft.states[parent][1:] if state not in effects[parent]]:
+            reason = f"The noisy-MAX {name} lacks the effect of {parent} = {listing(absent)}."
+            raise draft.source.invalid(reason, draft.places[name])
+    draft.tables[name] = NoisyMax(effects, leak)
+    draft.remark("Read as noisy-MAX, each row a parent's own effect without the leak: {}.", name)
+
+
+def write(contents: Contents) -> Exported:
+    net = cast(BayesNet, contents.model)
+
+    def properties(name: str) -> list[str]:
+        # JavaBayes reads a property as one string; other programs read up to the semicolon.
+        texts = write_properties(contents, name)
+        return ["  property " + (text if '"' in text else quoted(text)) + ";" for text in texts]
+
+    lines = [f"network {_word(net.meta.title or 'unknown')} {{", *properties(NETWORK), "}"]
+    states = {name: [_word(state) for state in net.states(name)] for name in net.variables}
+    for name, own in states.items():
+        declaration = f"  type discrete [ {len(own)} ] {{ {', '.join(own)} }};"
+        lines += [f"variable {_word(name)} {{", declaration, *properties(name), "}"]
+    for name in net.variables:
+        parents, rows = net.parents(name), written_rows(net.table(name), ", ")
+        if parents:
+            lines.append(f"probability ( {_word(name)} | {', '.join(map(_word, parents))} ) {{")
+            labels = product(*(states[parent] for parent in parents))
+            lines += [f"  ({', '.join(key)}) {row};" for key, row in zip(labels, rows, strict=True)]
+        else:
+            lines += [f"probability ( {_word(name)} ) {{", f"  table {rows[0]};"]
+        lines.append("}")
+    return Exported("\n".join(lines) + "\n")
+
+
+def _word(name: str) -> str:
+    return name if _BARE.fullmatch(name) and name.lower() not in _KEYWORDS else quoted(name)

@@ -1,0 +1,176 @@
+"""A Bayesian network as a reader gathers it, with the place of each part for error messages."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import product
+from math import isfinite, prod
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import Domain, States, as_states, most_repeated
+from pgm_widgets.core.errors import EvidenceError, ModelError, TooLarge, listing, suggestion
+from pgm_widgets.core.evidence import read_finding
+from pgm_widgets.core.tables import MAX_AXES, check_table_size
+from pgm_widgets.io.formats.contents import Contents
+from pgm_widgets.io.formats.source import Source, is_number
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.base import Metadata
+from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.models.rules import Deterministic, Rule
+
+MAX_FILE_ENTRIES = 2**26
+# The key under which readers file what belongs to the network as a whole. No variable has it.
+NETWORK = ""
+_COORDINATE = re.compile(r'[^\s,()"]+')
+
+
+class Draft:
+    """Variables, tables and annotations by name. `at` is always a place that `source` knows."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.states: dict[str, States] = {}
+        self.parents: dict[str, Sequence[str]] = {}
+        self.tables: dict[str, Floats | Rule] = {}
+        self.places: dict[str, Any] = {}
+        self.titles: dict[str, str] = {}
+        self.comments: dict[str, str] = {}
+        self.positions: dict[str, tuple[float, float]] = {}
+        self.evidence: dict[str, Any] = {}
+        self._remarks: dict[str, dict[str, None]] = {}
+        self._entries = 0
+
+    def declare(self, name: str, states: Sequence[str], at: Any) -> None:
+        if not name:
+            raise self.source.invalid("A variable has no name.", at)
+        if name in self.states:
+            raise self.source.invalid(f"The variable {name} is declared twice.", at)
+        if not states:
+            raise self.source.invalid(f"{name} has no states.", at)
+        if "" in states or len(set(states)) < len(states):
+            try:
+                as_states(name, states)
+            except ModelError as error:
+                raise self.source.invalid(str(error), at) from None
+        self.states[name], self.places[name] = tuple(states), at
+
+    def connect(self, name: str, parents: Sequence[str], at: Any) -> list[int]:
+        """Give a variable its parents, and return the shape of its table."""
+        states = self.states
+        try:
+            shape = [len(states[member]) for member in (*parents, name)]
+        except KeyError as error:
+            reason = f"{error.args[0]!r} is not declared.{suggestion(error.args[0], states)}"
+            raise self.source.invalid(reason, at) from None
+        if name in self.parents:
+            raise self.source.invalid(f"{name} has two tables.", at)
+        if len(set(parents)) < len(parents):
+            raise self.source.invalid(f"{name} has the parent {most_repeated(parents)} twice.", at)
+        self.parents[name], self.places[name] = parents, at
+        return shape
+
+    def reserve(self, name: str, shape: Sequence[int]) -> int:
+        """Count a table against the limits before it is allocated, and return its size."""
+        size = prod(shape[: MAX_AXES + 1])
+        self._entries += size
+        if self._entries > MAX_FILE_ENTRIES or len(shape) > MAX_AXES:
+            check_table_size(f"The table of {name}", shape)
+            raise TooLarge(
+                f"With that of {name}, the tables have {self._entries:,} entries; the limit for "
+                f"a file is {MAX_FILE_ENTRIES:,}.",
+                8 * self._entries,
+            )
+        return size
+
+    def fill(self, name: str, shape: list[int], values: Floats, own_first: bool = False) -> None:
+        """Set a table from its entries. The variable's own state runs fastest, or else slowest."""
+        if len(values) != (size := self.reserve(name, shape)):
+            reason = f"The table of {name} needs {size:,} numbers, and has {len(values):,}."
+            raise self.source.error(reason, self.places[name])
+        if own_first:
+            values = values.reshape(shape[-1], -1).T
+        self.tables[name] = values.reshape(shape)
+
+    def determine(self, name: str, shape: list[int], outcomes: Sequence[str]) -> None:
+        """Make a variable a function of its parents, from its state in each row."""
+        if len(outcomes) != (rows := self.reserve(name, shape) // shape[-1]):
+            reason = f"The function of {name} needs {rows:,} states, and has {len(outcomes):,}."
+            raise self.source.error(reason, self.places[name])
+        labels = product(*(self.states[parent] for parent in self.parents[name]))
+        self.tables[name] = Deterministic(dict(zip(labels, outcomes, strict=True)))
+
+    def uniform(self, name: str, shape: list[int]) -> None:
+        self.reserve(name, shape)
+        self.tables[name] = np.full(shape, 1 / shape[-1])
+
+    def place(self, name: str, coordinates: str, upwards: bool = False) -> None:
+        """Set a position from a point or from the corners of a box, however they are punctuated."""
+        found = _COORDINATE.findall(coordinates)
+        if len(found) in (2, 4) and all(map(is_number, found)):
+            numbers = list(map(float, found))
+            x, y = (numbers[0] + numbers[-2]) / 2, (numbers[1] + numbers[-1]) / 2
+            if isfinite(x + y):
+                self.positions[name] = (x, 0 - y if upwards else y)
+                return
+        self.remark("The position of {} could not be read.", name)
+
+    def remark(self, sentence: str, *subjects: str) -> None:
+        """Add a note for the user. Its "{}" lists the subjects of all calls with that sentence."""
+        self._remarks.setdefault(sentence, {}).update(dict.fromkeys(subjects))
+
+    def leave_out(self, *what: str) -> None:
+        self.remark("Left out, as they play no part in inference: {}.", *what)
+
+    def metadata(self) -> Metadata:
+        def of_variables(texts: dict[str, str]) -> dict[str, str]:
+            return {name: text for name, text in texts.items() if name and text not in ("", name)}
+
+        # Programs without a canvas put every node in one place.
+        is_placed = len(set(self.positions.values())) > 1 or len(self.positions) == 1
+        return Metadata(
+            self.titles.get(NETWORK, ""),
+            self.comments.get(NETWORK, ""),
+            self.positions if is_placed else {},
+            of_variables(self.titles),
+            of_variables(self.comments),
+            tuple(text.format(listing(subjects)) for text, subjects in self._remarks.items()),
+        )
+
+    def network(self) -> BayesNet:
+        domain = Domain(tuple(self.states), tuple(self.states.values()))
+        try:
+            return BayesNet(domain, self.parents, self.tables, meta=self.metadata())
+        except ModelError as error:
+            raise self._placed(error) from None
+
+    def finish(self) -> Contents:
+        return Contents(self.network(), self.checked_evidence())
+
+    def checked_evidence(self) -> dict[str, Any]:
+        checked = {}
+        for name, finding in self.evidence.items():
+            try:
+                checked[name], _ = read_finding(name, self.states[name], finding)
+            except EvidenceError as error:
+                raise self.source.invalid(str(error), self.places[name]) from None
+        return checked
+
+    def require_tables(self, names: Iterable[str]) -> None:
+        """Refuse variables without a table, which in most formats is how a cut-off file looks."""
+        if lacking := [name for name in names if name not in self.parents]:
+            reason = f"There is no table for {listing(lacking)}. Is the file cut short?"
+            raise self.source.invalid(reason, self.places[lacking[0]])
+
+    def _placed(self, error: ModelError) -> Exception:
+        """The model's complaint, at the place of the variable that it is about."""
+        for name, table in self.tables.items():
+            family = {member: self.states[member] for member in (*self.parents[name], name)}
+            try:
+                BayesNet(family, {name: self.parents[name]}, {name: table})
+            except ModelError as own:
+                return self.source.invalid(str(own), self.places[name])
+        last = str(error).removesuffix(".").rpartition(" -> ")[2]
+        return self.source.invalid(
+            str(error), self.places.get(last, next(iter(self.places.values())))
+        )

@@ -1,0 +1,125 @@
+"""A file's text, and what every reader needs of it: words, numbers and errors with their place."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from pgm_widgets.core.errors import ModelError, ParseError
+from pgm_widgets.kernels.arrays import Floats
+
+STRING = r'"(?:[^"\\]++|\\[\s\S])*+"'
+_WORD = re.compile(rf'{STRING}|[^\s,"]+')
+_ESCAPE = re.compile(r'\\(?:\n[ \t]*(?:\\\|)?|(["\\nrt]))')
+_ESCAPED = {None: "", '"': '"', "\\": "\\", "n": "\n", "r": "\r", "t": "\t"}
+_ESCAPES = str.maketrans({'"': '\\"', "\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"})
+_SPACE = re.compile(r"\s")
+_NEXT = re.compile(r"\S{1,30}")
+# Splitting costs about 60 bytes a number, so long tables are converted a piece at a time.
+_PIECE = 2**18
+
+
+class InvalidModel(ParseError, ModelError):
+    """A file is well formed, but what it describes is no model that this package has."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """A text whose lines end in a bare line feed. Places in it are offsets."""
+
+    text: str
+    path: str = ""
+
+    def error(self, reason: str, at: int, kind: type[ParseError] = ParseError) -> ParseError:
+        at = min(at, len(self.text.rstrip()))
+        start = self.text.rfind("\n", 0, at) + 1
+        shown = self.text[start : at + 200].partition("\n")[0]
+        return kind(reason, self.text.count("\n", 0, at) + 1, at - start + 1, shown, self.path)
+
+    def invalid(self, reason: str, at: int) -> ParseError:
+        return self.error(reason, at, InvalidModel)
+
+    def unsupported(self, name: str, feature: str, at: int) -> ParseError:
+        return self.invalid(f"{name} {feature}, which pgm_widgets does not model.", at)
+
+    def expected(self, what: str, at: int) -> ParseError:
+        if found := _NEXT.search(self.text, at):
+            return self.error(f"Expected {what}, not {found[0]!r}.", found.start())
+        return self.error(f"The file is cut short: expected {what}.", at)
+
+    def without_comments(self, marker: str) -> "Source":
+        """The text less its comments, which are C's if `marker` is "//". Lines keep their place."""
+        text = self.text
+        if marker == "//" and "/*" in text:
+            return Source(_comments(marker, blocks=True).sub(_blanked, text), self.path)
+        if marker in text:
+            text = "".join(filter(None, _comments(marker, blocks=False).split(text)))
+        return Source(text, self.path)
+
+    def numbers(self, text: str, at: int) -> Floats:
+        """The numbers of `text`, which white space separates, and which stands at `at` or later."""
+        try:
+            if len(text) <= _PIECE:
+                return np.array(text.split(), np.float64)
+            return np.concatenate([np.array(piece.split(), np.float64) for piece in _pieces(text)])
+        except ValueError:
+            found = (word[0] for word in re.finditer(r"\S+", text))
+            wrong = next((word for word in found if not is_number(word)), "")
+            place = re.compile(rf"(?<![\w.]){re.escape(wrong[:30])}").search(self.text, at)
+            reason = f"Expected a number, not {wrong[:30]!r}."
+            raise self.error(reason, place.start() if place else at) from None
+
+
+def is_number(word: str) -> bool:
+    try:
+        float(word)
+    except ValueError:
+        return False
+    return True
+
+
+def words(text: str) -> list[str]:
+    """Split at commas and white space, but not within quotes.
+
+    >>> words('low, "very high" <5')
+    ['low', 'very high', '<5']
+    """
+    if '"' not in text:
+        return text.replace(",", " ").split()
+    return [unquoted(word) for word in _WORD.findall(text)]
+
+
+def unquoted(word: str) -> str:
+    """A string's content. A backslash at the end of a line continues it; unknown escapes stay."""
+    if len(word) < 2 or word[0] != '"' or word[-1] != '"':
+        return word
+    if "\\" not in word:
+        return word[1:-1]
+    return _ESCAPE.sub(lambda escape: _ESCAPED[escape[1]], word[1:-1])
+
+
+def quoted(text: str) -> str:
+    return f'"{text.translate(_ESCAPES)}"'
+
+
+@cache
+def _comments(marker: str, blocks: bool) -> re.Pattern[str]:
+    # A string that is never closed runs to the end, so that no text is scanned twice.
+    block = r"|/\*[\s\S]*?(?:\*/|\Z)" if blocks else ""
+    return re.compile(rf"({STRING}?)|{re.escape(marker)}[^\n]*{block}")
+
+
+def _blanked(match: re.Match[str]) -> str:
+    if match[0].startswith("/*") and not match[0].endswith("*/"):
+        return match[0]
+    return match[1] or "\n" * match[0].count("\n") or " "
+
+
+def _pieces(text: str) -> Iterator[str]:
+    start = 0
+    while gap := _SPACE.search(text, start + _PIECE):
+        yield text[start : gap.start()]
+        start = gap.start()
+    yield text[start:]

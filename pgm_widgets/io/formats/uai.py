@@ -1,0 +1,173 @@
+"""The format of the UAI inference competitions, and its evidence files.
+
+A model is a stream of numbers: its type, each variable's number of states, each factor's scope,
+and each factor's entries with the scope's last variable running fastest. In the type BAYES, that
+last variable is the child. Variables and states have no names, so they are "0", "1", ...
+"""
+
+import re
+from collections.abc import Mapping
+from itertools import islice
+from math import prod
+from typing import Any, cast
+
+from pgm_widgets.core.domain import MAX_STATES, Domain, as_states
+from pgm_widgets.core.errors import EvidenceError, ModelError, ParseError, TooLarge, listing
+from pgm_widgets.core.evidence import Evidence
+from pgm_widgets.core.factor import Factor
+from pgm_widgets.core.tables import MAX_AXES
+from pgm_widgets.io.formats.contents import Contents, Exported
+from pgm_widgets.io.formats.source import InvalidModel, Source
+from pgm_widgets.io.formats.writing import written_rows
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.base import DiscreteModel, Metadata
+from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.models.undirected import FactorGraph, MarkovNet
+
+MAX_FILE_STATES = 10 * MAX_STATES
+_TYPE = re.compile(r"\s*+(MARKOV|BAYES)\b", re.IGNORECASE)
+
+
+class _Numbers:
+    """The numbers of a file from `start` on, read in turn."""
+
+    def __init__(self, source: Source, start: int) -> None:
+        self._source, self._start = source, start
+        self.values = source.numbers(source.text[start:], start)
+        self.at = 0
+
+    def error(self, reason: str, at: int, kind: type[ParseError] = ParseError) -> ParseError:
+        """An error at the number in position `at`."""
+        found = next(
+            islice(re.compile(r"\S+").finditer(self._source.text, self._start), at, None), None
+        )
+        return self._source.error(reason, found.start() if found else len(self._source.text), kind)
+
+    def take(self, count: int, what: str) -> Floats:
+        self.at += count
+        if self.at > len(self.values):
+            raise self.error(f"The file is cut short: expected {what}.", len(self.values))
+        return self.values[self.at - count : self.at]
+
+    def integers(self, count: int, least: int, most: int, what: str) -> list[int]:
+        taken = self.take(count, what).tolist()
+        for value in taken:
+            if not (least <= value <= most and value.is_integer()):
+                allowed = f"{least:,} to {most:,}" if least < most else f"{least:,}"
+                at = self.at - count + next(i for i, x in enumerate(taken) if x is value)
+                raise self.error(f"Expected {what} ({allowed}), not {value:g}.", at)
+        return [*map(int, taken)]
+
+    def finish(self) -> None:
+        if self.at < len(self.values):
+            raise self.error("Expected the end of the file.", self.at)
+
+
+def read(source: Source) -> Contents:
+    source = source.without_comments("#")
+    if not (kind := _TYPE.match(source.text)):
+        raise source.expected("MARKOV or BAYES", 0)
+    numbers = _Numbers(source, kind.end())
+    (count,) = numbers.integers(1, 0, 2**31, "the number of variables")
+    sizes = numbers.integers(count, 1, MAX_STATES, "a number of states")
+    if sum(sizes) > MAX_FILE_STATES:
+        raise TooLarge(f"The file has {sum(sizes):,} states; the limit is {MAX_FILE_STATES:,}.")
+    states = {size: as_states("", size) for size in set(sizes)}
+    domain = Domain(tuple(map(str, range(count))), tuple(map(states.__getitem__, sizes)))
+    scopes = []
+    for _ in range(*numbers.integers(1, 0, 2**31, "the number of factors")):
+        (arity,) = numbers.integers(1, 0, MAX_AXES, "the size of a scope")
+        scopes.append(numbers.integers(arity, 0, count - 1, "a variable"))
+    tables, places = [], []
+    for scope in scopes:
+        shape = [sizes[variable] for variable in scope]
+        size = prod(shape)
+        places.append(numbers.at)
+        numbers.integers(1, size, size, "the number of entries in the factor's scope")
+        tables.append(numbers.take(size, "a factor's entries").reshape(shape))
+    numbers.finish()
+
+    names = [tuple(map(domain.names.__getitem__, scope)) for scope in scopes]
+    is_directed = kind[1].upper() == "BAYES"
+    if is_directed:
+        try:
+            return Contents(_bayes_net(domain, names, tables))
+        except ModelError as error:
+            note = f"Loaded as a factor graph, though the file's type is BAYES: {error}"
+    factors = []
+    for scope, table, at in zip(names, tables, places, strict=True):
+        try:
+            factors.append(_factor(domain, scope, table))
+        except ModelError as error:
+            raise numbers.error(str(error), at, InvalidModel) from None
+    if is_directed:
+        return Contents(FactorGraph(factors, domain, meta=Metadata(notes=(note,))))
+    return Contents(MarkovNet(factors, domain))
+
+
+def _bayes_net(domain: Domain, scopes: list[tuple[str, ...]], tables: list[Floats]) -> BayesNet:
+    parents = {scope[-1]: scope[:-1] for scope in scopes if scope}
+    if not len(parents) == len(scopes) == len(domain):
+        raise ModelError("it does not have exactly one table for each variable.")
+    return BayesNet(domain, parents, dict(zip(parents, tables, strict=True)))
+
+
+def _factor(domain: Domain, scope: tuple[str, ...], table: Floats) -> Factor:
+    if len(set(scope)) < len(scope):
+        raise ModelError(f"factor({', '.join(scope)}) names a variable twice.")
+    return Factor(Domain(scope, tuple(domain.states[int(name)] for name in scope)), table)
+
+
+def write(contents: Contents) -> Exported:
+    model = cast(DiscreteModel, contents.model)
+    domain, factors = model.domain, model.factors
+    lines = ["BAYES" if isinstance(model, BayesNet) else "MARKOV", str(len(domain))]
+    lines += [" ".join(map(str, domain.cardinalities.tolist())), str(len(factors))]
+    for factor in factors:
+        scope = [len(factor.variables), *map(domain.index, factor.variables)]
+        lines.append(" ".join(map(str, scope)))
+    for factor in factors:
+        lines += ["", str(factor.values.size), *written_rows(factor.values)]
+    notes = []
+    if any(names != tuple(map(str, range(len(names)))) for names in (domain.names, *domain.states)):
+        notes.append(
+            "UAI keeps numbers only: variables and states become 0, 1, ... in their order."
+        )
+    if isinstance(model, FactorGraph):
+        notes.append(
+            "UAI has no factor graphs: the file holds a Markov network of the same factors."
+        )
+    return Exported("\n".join(lines) + "\n", tuple(notes))
+
+
+def read_evidence(source: Source, domain: Domain) -> dict[str, str]:
+    """A count, then as many pairs of a variable's and a state's position.
+
+    The files of the 2010 competition start with the number of cases, which must be 1.
+    """
+    numbers = _Numbers(source.without_comments("#"), 0)
+    values = numbers.values
+    if not len(values):
+        return {}
+    if len(values) % 2 == 0 and values[0] == 1 and values[1] == len(values) / 2 - 1:
+        numbers.take(1, "the number of cases")
+    (count,) = numbers.integers(1, 0, len(domain), "the number of findings in a single case")
+    evidence: dict[str, str] = {}
+    for _ in range(count):
+        (variable,) = numbers.integers(1, 0, len(domain) - 1, "a variable")
+        name, states = domain.names[variable], domain.states[variable]
+        (state,) = numbers.integers(1, 0, len(states) - 1, f"a state of variable {name}")
+        if evidence.setdefault(name, states[state]) != states[state]:
+            raise numbers.error(f"Variable {name} is observed in two states.", numbers.at - 2)
+    numbers.finish()
+    return evidence
+
+
+def write_evidence(findings: Mapping[Any, Any], domain: Domain) -> str:
+    evidence = Evidence(domain, findings)
+    if vague := [name for name, finding in evidence.items() if not isinstance(finding, str)]:
+        raise EvidenceError(
+            f"UAI evidence is one state a variable, unlike that on {listing(vague)}."
+        )
+    pairs = (f" {domain.index(name)} {domain[name].index(s)}" for name, s in evidence.items())
+    return f"{len(evidence)}{''.join(pairs)}\n"
