@@ -1,0 +1,133 @@
+"""Rows of data as integer codes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from pgm_widgets.core.domain import Domain, States
+from pgm_widgets.core.errors import listing
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.kernels.counting import Codes
+from pgm_widgets.models.base import counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MISSING = -1
+Role = Literal["variable", "weights", "hidden", "unused", "identifier"]
+
+_ROLES = {
+    "weights": "the rows' weights",
+    "hidden": "hidden, since no column has this name",
+    "unused": "not used",
+    "identifier": "left out, since it differs in every row",
+}
+
+
+@dataclass(frozen=True)
+class ColumnReport:
+    """How one column was read.
+
+    `read_as` has the labels that were not taken to the letter, each with the state that it became,
+    or None for a missing cell.
+    """
+
+    name: str
+    role: Role
+    states: States = ()
+    missing: int = 0
+    read_as: Mapping[str, str | None] = field(default_factory=dict)
+    cuts: tuple[float, ...] = ()
+
+    def __str__(self) -> str:
+        if self.role != "variable":
+            return f"{self.name}: {_ROLES[self.role]}"
+        parts = [f"{'numbers, cut into' if self.cuts else 'states'} {listing(self.states)}"]
+        if self.missing:
+            parts.append(counted(self.missing, "missing cell"))
+        if self.read_as:
+            taken = (f"{label!r} as {state or 'missing'}" for label, state in self.read_as.items())
+            parts.append(f"read {listing(taken)}")
+        return f"{self.name}: {'; '.join(parts)}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """`codes[row, variable]` is the index of a state, or -1. Each column is contiguous."""
+
+    domain: Domain
+    codes: Codes
+    weights: Floats
+    columns: tuple[ColumnReport, ...] = ()
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "codes", np.asfortranarray(self.codes, np.int16))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @cached_property
+    def total(self) -> float:
+        """The number of rows, each counted by its weight."""
+        return float(self.weights.sum())
+
+    @cached_property
+    def is_complete(self) -> bool:
+        return bool(self.codes.min(initial=0) > MISSING)
+
+    @cached_property
+    def hidden(self) -> tuple[str, ...]:
+        """The variables that no row observes."""
+        highest = self.codes.max(axis=0, initial=MISSING)
+        return tuple(self.domain.names[at] for at in np.flatnonzero(highest == MISSING))
+
+    def take(self, rows: Any) -> "Dataset":
+        """Some rows, chosen by positions, a mask or a slice."""
+        return replace(self, codes=self.codes.T[:, rows].T, weights=self.weights[rows])
+
+    def with_weights(self, weights: Floats) -> "Dataset":
+        return replace(self, weights=np.array(weights, np.float64))
+
+    def informative(self) -> "Dataset":
+        """Without the rows that say nothing: those of weight 0, and those with no cell filled."""
+        kept = self.weights > 0
+        if not self.is_complete:
+            kept &= self.codes.max(axis=1) > MISSING
+        return self if kept.all() else self.take(kept)
+
+    def distinct(self) -> "Dataset":
+        """Equal rows merged into the first of them, with their weights summed."""
+        import pandas as pd
+
+        groups, bound = np.zeros(len(self), np.int64), 1
+        for column, size in zip(self.codes.T, self.domain.cardinalities.tolist(), strict=True):
+            if bound * (size + 1) >= 2**62:
+                groups, bound = pd.factorize(groups)[0], len(self)
+            groups *= size + 1
+            groups += column
+            bound *= size + 1
+        groups, keys = pd.factorize(groups)
+        members = np.empty(len(keys), np.int64)
+        members[groups] = np.arange(len(self))
+        return self.take(members).with_weights(np.bincount(groups, self.weights, len(keys)))
+
+    def findings(self, row: int) -> dict[str, str]:
+        """One row's filled cells, as evidence."""
+        cells = zip(self.domain.names, self.domain.states, self.codes[row].tolist(), strict=True)
+        return {name: states[code] for name, states, code in cells if code != MISSING}
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A categorical column per variable."""
+        import pandas as pd
+
+        columns = zip(self.domain.names, self.domain.states, self.codes.T, strict=True)
+        return pd.DataFrame(
+            {name: pd.Categorical.from_codes(codes, states) for name, states, codes in columns}
+        )
+
+    def __repr__(self) -> str:
+        sizes = f"{counted(len(self), 'row')}, {counted(len(self.domain), 'variable')}"
+        return "\n  ".join([f"Dataset: {sizes}", *map(str, self.columns)])

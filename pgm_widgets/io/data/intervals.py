@@ -1,0 +1,71 @@
+"""Numbers cut into intervals. The states' names hold the cut points, so any format keeps them."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import States
+from pgm_widgets.core.errors import SettingError
+from pgm_widgets.kernels.arrays import Floats
+
+MAX_BINS = 1000
+
+
+def interval_states(cuts: Iterable[float]) -> States:
+    """Each interval includes its lower end.
+
+    >>> interval_states([18, 65.5])
+    ('<18', '18..65.5', '>=65.5')
+    """
+    ends = [repr(float(cut) + 0.0).removesuffix(".0") for cut in cuts]
+    return (f"<{ends[0]}", *(f"{low}..{high}" for low, high in pairwise(ends)), f">={ends[-1]}")
+
+
+def cuts_of(states: States) -> tuple[float, ...]:
+    """The cut points of states that `interval_states` named; none for any other states."""
+    try:
+        cuts = tuple(float(state.removeprefix(">=").partition("..")[0]) for state in states[1:])
+    except ValueError:
+        return ()
+    return cuts if cuts and sorted(cuts) == list(cuts) and interval_states(cuts) == states else ()
+
+
+def choose_cuts(name: str, bins: Any, values: Floats, weights: Floats) -> tuple[float, ...]:
+    """The cut points that `bins` lists, or those of so many bins of about equal weight."""
+    if not isinstance(bins, Integral):
+        return _given_cuts(name, bins)
+    if not 2 <= (count := int(bins)) <= MAX_BINS:
+        raise SettingError(f"{name} needs 2 to {MAX_BINS:,} bins, not {count}.")
+    usable = np.isfinite(values) & (weights > 0)
+    levels, groups = np.unique(values[usable], return_inverse=True)
+    if len(levels) < 2:
+        raise SettingError(f"{name} cannot be cut into bins: it has fewer than two numbers.")
+    shares = np.bincount(groups, weights[usable]).cumsum() / weights[usable].sum()
+    gaps = {int(np.abs(shares[:-1] - part / count).argmin()) for part in range(1, count)}
+    return tuple(_roundest(*levels[gap : gap + 2].tolist()) for gap in sorted(gaps))
+
+
+def _given_cuts(name: str, bins: Any) -> tuple[float, ...]:
+    try:
+        cuts = np.array(bins, np.float64)
+    except (TypeError, ValueError):
+        cuts = np.empty(0)
+    listed = cuts.ndim == 1 and 0 < len(cuts) < MAX_BINS and np.isfinite(cuts).all()
+    if not (listed and (np.diff(cuts) > 0).all()):
+        raise SettingError(
+            f"The bins of {name} must be a number of bins, or a rising list of cut points, "
+            f"not {bins!r}."
+        )
+    return tuple(cuts.tolist())
+
+
+def _roundest(low: float, high: float) -> float:
+    """A number of few digits that is above `low` and at most `high`."""
+    for digits in range(1, 17):
+        for near in ((low + high) / 2, high):
+            if low < (cut := float(f"{near:.{digits}g}")) <= high:
+                return cut
+    return high

@@ -1,0 +1,210 @@
+"""Matching a table's columns to variables."""
+
+import re
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import Domain, States, StatesLike
+from pgm_widgets.core.errors import DataError, SettingError, listing, suggestion
+from pgm_widgets.io.data.columns import Column, folded
+from pgm_widgets.io.data.dataset import MISSING, ColumnReport, Dataset, Role
+from pgm_widgets.io.data.frames import read_frame
+from pgm_widgets.io.data.intervals import choose_cuts, interval_states
+from pgm_widgets.kernels.arrays import Floats
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+READING_OPTIONS = ("weights", "bins", "states", "columns")
+
+
+def read_data(
+    data: Any,
+    declared: Mapping[Any, StatesLike] | None = None,
+    *,
+    weights: Any = None,
+    bins: int | Mapping[str, Any] | None = None,
+    states: Mapping[Any, StatesLike] | None = None,
+    columns: Iterable[str] | None = None,
+) -> Dataset:
+    """Read a frame or a file as rows of states.
+
+    `declared` gives the variables, as a model's `domain` does; otherwise they are `columns`, or
+    all columns. States that neither `declared` nor `states` lists are taken from the data.
+    `weights` is a column's name or a number per row. `bins` cuts numeric columns: by name, into a
+    number of bins or at a list of cut points. A bare number serves every continuous column.
+
+    >>> read_data({"Wet": ["Yes", "no", "?"], "Day": [1, 2, 3]}, {"Wet": ["no", "yes"]})
+    Dataset: 3 rows, 1 variable
+      Wet: states no and yes; 1 missing cell; read 'Yes' as yes and '?' as missing
+      Day: not used
+    """
+    if isinstance(data, Dataset):
+        plain = weights is None and bins is None and states is None and columns is None
+        if plain and (declared is None or data.domain == Domain.of(declared)):
+            return data
+        weights = data.weights if weights is None else weights
+    table = _Table(read_frame(data))
+    row_weights = table.weights(weights)
+    if declared is None:
+        declared = dict.fromkeys(table.variables(columns, kept=[*(states or ()), *_named(bins)]))
+    elif columns is not None:
+        raise SettingError("columns= is for data without a model: a model names its own columns.")
+    wanted = _with_states(Domain.of(declared), Domain.of(states or {}))
+    sources = table.sources(wanted)
+    wanted |= _binned_states(wanted, sources, bins, row_weights)
+
+    codes = np.full((len(row_weights), len(wanted)), MISSING, np.int16, order="F")
+    reports = []
+    for position, (name, own) in enumerate(wanted.items()):
+        if name in sources:
+            column = sources[name]
+            codes[:, position], report = column.coded(name, own or column.found_states())
+        else:
+            report = ColumnReport(name, "hidden", own, len(codes))
+        reports.append(report)
+    domain = Domain(tuple(wanted), tuple(report.states for report in reports))
+    return Dataset(domain, codes, row_weights, (*reports, *table.other_reports()))
+
+
+class _Table:
+    """A frame's columns by name, and the role that each has been given."""
+
+    def __init__(self, frame: "pd.DataFrame") -> None:
+        self._rows = frame.index
+        self._cells: dict[str, list[pd.Series[Any]]] = {}
+        for name, cells in frame.items():
+            self._cells.setdefault(str(name), []).append(cells)
+        self._roles: dict[str, Role] = dict.fromkeys(self._cells, "unused")
+        self._columns: dict[str, Column] = {}
+
+    def _column(self, name: str) -> Column:
+        if self._cells[name][1:]:
+            raise DataError(f"The data have {len(self._cells[name])} columns named {name!r}.")
+        if name not in self._columns:
+            self._columns[name] = Column(name, self._cells[name][0])
+        return self._columns[name]
+
+    def _unused(self) -> list[str]:
+        return [name for name, role in self._roles.items() if role == "unused"]
+
+    def _find(self, wanted: str) -> str | None:
+        if wanted in self._cells:
+            return wanted
+        matches = [name for name in self._unused() if folded(name) == folded(wanted)]
+        if matches[1:]:
+            raise DataError(f"{wanted} could be the column {listing(map(repr, matches), 'or')}.")
+        return matches[0] if matches else None
+
+    def _require(self, wanted: object) -> str:
+        if (name := self._find(str(wanted))) is None:
+            hint = suggestion(str(wanted), self._cells)
+            raise DataError(f"The data have no column {str(wanted)!r}.{hint}")
+        return name
+
+    def weights(self, given: Any) -> Floats:
+        if given is None:
+            return np.ones(len(self._rows))
+        if isinstance(given, str):
+            name = self._require(given)
+            self._roles[name] = "weights"
+            weights = self._column(name).numbers()
+        else:
+            try:
+                weights = np.array(given, np.float64)
+            except (TypeError, ValueError):
+                raise DataError("weights must be a column's name, or a number per row.") from None
+            if weights.shape != (len(self._rows),):
+                raise DataError(f"There are {weights.size:,} weights for {len(self._rows):,} rows.")
+        if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
+            weight = "missing" if np.isnan(weights[bad[0]]) else weights[bad[0]]
+            raise DataError(
+                f"Row {self._rows[bad[0]]}: the weight is {weight}, and must be a number from 0 up."
+            )
+        return weights
+
+    def variables(self, chosen: Iterable[str] | None, kept: Iterable[Any]) -> list[str]:
+        """The columns that become variables where no model names them."""
+        if chosen is not None:
+            return list(map(self._require, [chosen] if isinstance(chosen, str) else chosen))
+        for name in set(self._unused()) - set(map(str, kept)):
+            if self._column(name).is_identifier:
+                self._roles[name] = "identifier"
+        return self._unused()
+
+    def sources(self, wanted: Mapping[str, States]) -> dict[str, Column]:
+        """The column of each variable that has one."""
+        sources = {}
+        # Exact names go first, so that "x" cannot take the column of "X".
+        for variable in sorted(wanted, key=lambda name: name not in self._cells):
+            if (name := self._find(variable)) is not None:
+                self._roles[name] = "variable"
+                sources[variable] = self._column(name)
+        if not sources:
+            found = listing(map(repr, self._cells)) or "none"
+            needs = f"for any of {listing(wanted)}" if wanted else "that can be a variable"
+            raise DataError(f"The data have no column {needs}. Their columns are {found}.")
+        for variable in wanted:
+            if variable not in sources:
+                self._check_hidden(variable, wanted[variable])
+        return sources
+
+    def _check_hidden(self, variable: str, states: States) -> None:
+        """A misspelt header must not turn an observed variable into a hidden one."""
+        digits = re.findall(r"\d+", variable)
+        rivals = {folded(own): own for own in self._unused() if re.findall(r"\d+", own) == digits}
+        if near := get_close_matches(folded(variable), rivals, n=1, cutoff=0.75):
+            raise DataError(
+                f"The data have no column {variable!r}. Did you mean {rivals[near[0]]!r}? Rename "
+                f"that column if so, and otherwise drop it, to leave {variable} hidden."
+            )
+        if not states:
+            raise DataError(
+                f"The data have no column {variable!r}. To learn it as a hidden variable, declare "
+                f"its states, in the model or with states={{{variable!r}: 2}}."
+            )
+
+    def other_reports(self) -> list[ColumnReport]:
+        return [
+            ColumnReport(name, role) for name, role in self._roles.items() if role != "variable"
+        ]
+
+
+def _named(bins: Any) -> Mapping[str, Any]:
+    return {str(name): own for name, own in bins.items()} if isinstance(bins, Mapping) else {}
+
+
+def _with_states(declared: Domain, given: Domain) -> dict[str, States]:
+    for name, own in given.items():
+        if name not in declared:
+            raise SettingError(f"states= names {name!r}.{suggestion(name, declared)}")
+        if declared[name] not in ((), own):
+            raise SettingError(f"The model already declares other states for {name}.")
+    return {**declared, **given}
+
+
+def _binned_states(
+    wanted: Mapping[str, States], sources: Mapping[str, Column], bins: Any, weights: Floats
+) -> dict[str, States]:
+    asked = dict(_named(bins))
+    for name in asked:
+        if name not in sources:
+            raise SettingError(f"bins= names {name!r}.{suggestion(name, sources)}")
+    open_names = [name for name in sources if not wanted[name] and name not in asked]
+    if continuous := [name for name in open_names if sources[name].is_continuous]:
+        if bins is None or isinstance(bins, Mapping):
+            raise DataError(
+                f"{listing(map(repr, continuous))} hold{'' if continuous[1:] else 's'} too many "
+                "different numbers to take as states. Cut them into intervals with bins=3 or "
+                f"bins={{{continuous[0]!r}: [cut points]}}, or leave them out with columns=[...]."
+            )
+        asked = dict.fromkeys(continuous, bins)
+    binned = {}
+    for name, own in asked.items():
+        binned[name] = interval_states(choose_cuts(name, own, sources[name].numbers(), weights))
+        if wanted[name] not in ((), binned[name]):
+            raise SettingError(f"{name} already has the states {listing(wanted[name])}: no bins.")
+    return binned

@@ -1,0 +1,182 @@
+"""Expectation-maximisation, with restarts, for any model.
+
+The E-step computes the expected counts under the present parameters, and the M-step fits the
+parameters to them. The objective, log-likelihood plus log prior, never falls. See Dempster, Laird
+and Rubin (1977), "Maximum likelihood from incomplete data via the EM algorithm".
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from pgm_widgets.core.run import Step
+from pgm_widgets.learning.executors import outcomes, seeds
+from pgm_widgets.learning.options import FitOptions
+from pgm_widgets.learning.results import Fitted
+from pgm_widgets.learning.script import Pausing, ScriptedRun
+
+Parameters = TypeVar("Parameters")
+Statistics = TypeVar("Statistics")
+
+
+class EMProblem(ABC, Generic[Parameters, Statistics]):
+    """What EM needs to know of a model and its data. It is pickled for an executor."""
+
+    method = "EM"
+    default_restarts = 1
+
+    @abstractmethod
+    def initial(self, rng: np.random.Generator, attempt: int) -> Parameters:
+        """Where a start begins. Attempt 0 should use the model's own numbers, if it has any."""
+
+    @abstractmethod
+    def expect(self, parameters: Parameters) -> Pausing[tuple[float, Statistics]]:
+        """The log-likelihood of the data, and the expected sufficient statistics."""
+
+    @abstractmethod
+    def maximize(self, statistics: Statistics, parameters: Parameters) -> Parameters: ...
+
+    @abstractmethod
+    def model(self, parameters: Parameters) -> Any: ...
+
+    def log_prior(self, parameters: Parameters) -> float:
+        return 0.0
+
+    def details(self, statistics: Statistics) -> dict[str, Any]:
+        """More fields of the result."""
+        return {}
+
+
+@dataclass(frozen=True)
+class Expected(Step):
+    """An E-step. `gain` is the objective's rise since the last one; None at the first."""
+
+    iteration: int
+    log_likelihood: float
+    objective: float
+    gain: float | None
+    converged: bool
+    statistics: Any = field(compare=False, repr=False)
+
+
+@dataclass(frozen=True)
+class Maximized(Step):
+    iteration: int
+
+
+@dataclass(frozen=True)
+class Restarted(Step):
+    """Start `attempt`, counted from 0, begins. `best` is the best objective so far."""
+
+    attempt: int
+    attempts: int
+    best: float
+
+
+@dataclass(frozen=True)
+class StartChosen(Step):
+    """The best of several starts is kept."""
+
+    attempt: int
+    objectives: tuple[float, ...]
+
+
+@dataclass
+class _Climb:
+    """One start, as far as it has come. Its last point is that of `parameters`."""
+
+    parameters: Any
+    statistics: Any = None
+    log_likelihoods: list[float] = field(default_factory=list)
+    objectives: list[float] = field(default_factory=list)
+    converged: bool = False
+    # The M-step's answer, until the next E-step has scored it.
+    proposed: Any = None
+
+
+def _ascend(
+    problem: EMProblem[Any, Any], climb: _Climb, max_iterations: int, tolerance: float
+) -> Generator[Step | None, None, _Climb]:
+    parameters = climb.parameters
+    for iteration in range(max_iterations + 1):
+        log_likelihood, statistics = yield from problem.expect(parameters)
+        objective = log_likelihood + problem.log_prior(parameters)
+        gain = objective - climb.objectives[-1] if iteration else None
+        climb.parameters, climb.statistics, climb.proposed = parameters, statistics, None
+        climb.log_likelihoods.append(log_likelihood)
+        climb.objectives.append(objective)
+        climb.converged = gain is not None and gain <= tolerance * abs(objective)
+        yield Expected(iteration, log_likelihood, objective, gain, climb.converged, statistics)
+        if climb.converged or iteration == max_iterations:
+            break
+        parameters = climb.proposed = problem.maximize(statistics, parameters)
+        yield Maximized(iteration + 1)
+    return climb
+
+
+class EMRun(ScriptedRun[Fitted]):
+    """EM from several starts. Until the last has ended, the result is the start under way."""
+
+    def __init__(self, problem: EMProblem[Any, Any], options: FitOptions) -> None:
+        self._problem, self._options = problem, options
+        self._seeds = seeds(options.seed, options.restarts or problem.default_restarts)
+        self._finished: list[_Climb] = []
+        self._shown = self._begin(0)
+
+    @property
+    def progress(self) -> float | None:
+        return len(self._finished) / len(self._seeds) if self._seeds[1:] else None
+
+    def _begin(self, attempt: int) -> _Climb:
+        return _Climb(self._problem.initial(np.random.default_rng(self._seeds[attempt]), attempt))
+
+    def _script(self) -> Iterator[Step | None]:
+        options, attempts = self._options, len(self._seeds)
+        limits = (options.max_iterations, options.tolerance)
+        if options.executor is None:
+            for attempt in range(attempts):
+                if attempt:
+                    self._shown = self._begin(attempt)
+                    yield Restarted(attempt, attempts, max(self._final_objectives()))
+                self._finished.append((yield from _ascend(self._problem, self._shown, *limits)))
+        else:
+            jobs = ((self._problem, self._begin(attempt), *limits) for attempt in range(attempts))
+            for climb in outcomes(options.executor, _ascend, jobs):
+                if climb is not None:
+                    self._finished.append(climb)
+                    self._shown = climb
+                yield None
+        objectives = self._final_objectives()
+        # Starts that reach one optimum differ by rounding, which must not choose among them.
+        good_enough = max(objectives) - 1e-10 * abs(max(objectives))
+        best = next(at for at, own in enumerate(objectives) if own >= good_enough)
+        self._shown = self._finished[best]
+        if attempts > 1:
+            yield StartChosen(best, objectives)
+
+    def _final_objectives(self) -> tuple[float, ...]:
+        return tuple(climb.objectives[-1] for climb in self._finished)
+
+    def result(self) -> Fitted:
+        problem, climb = self._problem, self._shown
+        details = {} if climb.statistics is None else problem.details(climb.statistics)
+        notes = [details.pop("note", "")]
+        if self.done and not climb.converged:
+            notes.append(f"Still climbing after {self._options.max_iterations} iterations.")
+        if self.done and self._seeds[1:]:
+            notes.append(f"The best of {len(self._seeds)} starts.")
+        return Fitted(
+            model=problem.model(climb.parameters if climb.proposed is None else climb.proposed),
+            log_likelihood=climb.log_likelihoods[-1] if climb.log_likelihoods else np.nan,
+            method=problem.method,
+            history={
+                "log_likelihood": np.array(climb.log_likelihoods),
+                "objective": np.array(climb.objectives),
+            },
+            converged=climb.converged,
+            note=" ".join(filter(None, notes)),
+            **details,
+        )

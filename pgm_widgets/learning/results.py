@@ -1,0 +1,133 @@
+"""What fitting returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import product
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pgm_widgets.core.errors import ModelError, SettingError, listing
+from pgm_widgets.core.results import History, rounded
+from pgm_widgets.core.tables import row_label
+from pgm_widgets.io.data import ColumnReport
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.learning.priors import Prior, pseudo_counts
+from pgm_widgets.models.base import counted
+from pgm_widgets.models.directed import BayesNet
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+_SHOWN_REMARKS = 8
+
+
+def remarks_on(columns: tuple[ColumnReport, ...]) -> list[str]:
+    """The reports that a reader should see unasked: those of columns not taken to the letter."""
+    remarks = [
+        str(report)
+        for report in columns
+        if report.role in ("hidden", "identifier") or report.read_as or report.cuts
+    ]
+    if len(remarks) > _SHOWN_REMARKS:
+        remarks[_SHOWN_REMARKS:] = [f"... {len(remarks) - _SHOWN_REMARKS} more in .columns"]
+    if unused := [report.name for report in columns if report.role == "unused"]:
+        remarks.append(f"Not used: {listing(unused)}")
+    return remarks
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted:
+    """A model whose numbers were learnt, and how.
+
+    `counts` has the observed or expected counts behind each variable's table, in its shape.
+    `columns` tells how each column of the data was read.
+    """
+
+    model: Any
+    log_likelihood: float
+    method: str
+    history: History = field(default_factory=dict)
+    converged: bool = True
+    columns: tuple[ColumnReport, ...] = ()
+    note: str = ""
+    counts: Mapping[str, Floats] = field(default_factory=dict)
+    prior: Prior | None = None
+
+    @property
+    def unsupported(self) -> dict[str, list[str]]:
+        """By variable, the rows of its table that no data speak to, and its unseen states."""
+        gaps: dict[str, list[str]] = {}
+        for name, counts in self.counts.items() if isinstance(self.model, BayesNet) else ():
+            axes = self.model.axes(name)
+            rows = np.argwhere(counts.sum(axis=-1) == 0).tolist()
+            unseen = np.flatnonzero(counts.reshape(-1, counts.shape[-1]).sum(axis=0) == 0)
+            labels = [row_label(axes, row) for row in rows if row]
+            if labels := labels + [row_label(axes[-1:], [state]) for state in unseen]:
+                gaps[name] = labels
+        return gaps
+
+    def posterior(self, variable: str) -> Floats:
+        """The parameters of each row's Dirichlet posterior, in the shape of the table."""
+        if not isinstance(self.model, BayesNet):
+            raise ModelError("Only the tables of a Bayesian network have Dirichlet posteriors.")
+        name = self.model.axes(variable)[-1][0]
+        return self.counts[name] + pseudo_counts(self.prior, name, self.counts[name].shape)
+
+    def interval(self, variable: str, level: float = 0.95) -> tuple[Floats, Floats]:
+        """The ends of each entry's equal-tailed credible interval, from its Beta marginal."""
+        from scipy.special import betaincinv
+
+        if not 0 < level < 1:
+            raise SettingError(f"level must be between 0 and 1, not {level}.")
+        own = self.posterior(variable)
+        if self.prior is None:
+            raise ModelError("Credible intervals need a prior: fit with prior='k2' or 'bdeu'.")
+        if self.method != "counting":
+            raise ModelError(
+                "With missing cells the posterior is no Dirichlet, and intervals from expected "
+                "counts would be too narrow."
+            )
+        rest = own.sum(axis=-1, keepdims=True) - own
+        low, high = (
+            np.select(
+                [(own > 0) & (rest > 0), own + rest == 0],
+                [betaincinv(own, rest, tail), float(tail > 0.5)],
+                own > 0,
+            )
+            for tail in ((1 - level) / 2, (1 + level) / 2)
+        )
+        return low, high
+
+    def to_frame(self, variable: str, level: float = 0.95) -> "pd.DataFrame":
+        """A row per entry of a table: its count, probability, support and credible interval."""
+        import pandas as pd
+
+        self.posterior(variable)
+        names, states = zip(*self.model.axes(variable), strict=True)
+        counts = self.counts[names[-1]]
+        columns = {"count": counts, "probability": self.model.table(variable)}
+        if self.prior is not None and self.method == "counting":
+            columns["low"], columns["high"] = self.interval(variable, level)
+        columns["supported"] = np.broadcast_to(counts.sum(axis=-1, keepdims=True) > 0, counts.shape)
+        index = pd.MultiIndex.from_tuples(list(product(*states)), names=names)
+        return pd.DataFrame({key: own.ravel() for key, own in columns.items()}, index=index)
+
+    def plot(self, variable: str | None = None) -> "go.Figure":
+        """The climb of the likelihood, or one variable's prior and posterior densities."""
+        from pgm_widgets.views.figures.learning import fitted_figure
+
+        return fitted_figure(self, variable)
+
+    def __repr__(self) -> str:
+        heading = f"Fitted by {self.method}"
+        if self.prior is not None:
+            heading += f" with the prior {self.prior!r}"
+        if not self.converged:
+            heading += " (not converged)"
+        lines = [f"{heading}, log-likelihood = {rounded(self.log_likelihood, 2)}", self.note]
+        if gaps := self.unsupported:
+            count = counted(sum(map(len, gaps.values())), "case")
+            lines.append(f"No data for {count} in the tables of {listing(gaps)}: see .unsupported")
+        return "\n  ".join(filter(None, [*lines, *remarks_on(self.columns)]))
