@@ -1,12 +1,12 @@
 """Checks that turn what a user gave into a table of numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import prod
 from typing import Any
 
 import numpy as np
 
-from pgm_widgets.core.domain import States, state_index
+from pgm_widgets.core.domain import States, starts, state_index
 from pgm_widgets.core.errors import ModelError, TooLarge, UnknownName
 from pgm_widgets.kernels.arrays import Floats
 
@@ -95,16 +95,33 @@ def _from_mapping(title: str, axes: Axes, entries: Mapping[Any, Any]) -> Floats:
 
 def conditional_table(title: str, axes: Axes, values: Any) -> Floats:
     """Like `as_table`, with rows that sum to 1. Rounded rows are renormalised."""
-    table = as_table(title, axes, values)
-    sums = table.sum(axis=-1, keepdims=True)
+    return conditional_tables([as_table(title, axes, values)], lambda _: (title, axes))[0]
+
+
+def conditional_tables(
+    tables: Sequence[Floats], describe: Callable[[int], tuple[str, Axes]]
+) -> list[Floats]:
+    """Check and copy many well-shaped tables in one pass. `describe` titles the one at fault."""
+    if not tables:
+        return []
+    entries = np.concatenate(tables, axis=None)
+    sizes, widths = np.array([[t.size for t in tables], [t.shape[-1] for t in tables]])
+    rows = starts(sizes // widths)
+    widths = widths.repeat(sizes // widths)
+    with np.errstate(all="ignore"):
+        sums = np.add.reduceat(np.where(entries >= 0, entries, np.nan), starts(widths)[:-1])
     gaps = np.abs(sums - 1)
-    worst = gaps.max()
-    if worst <= ROW_SUM_KEPT:
-        return table
-    if worst > ROW_SUM_RENORMALISED + ROW_SUM_KEPT:
-        row = np.argwhere(gaps > ROW_SUM_RENORMALISED + ROW_SUM_KEPT)[0].tolist()
-        place = f"{title}, row {row_label(axes, row[:-1])}," if len(axes) > 1 else title
-        raise ModelError(f"{place} sums to {sums[tuple(row)]:.6g}, not 1.")
-    table = np.where(gaps > ROW_SUM_KEPT, table / sums, table)
-    table.flags.writeable = False
-    return table
+    if not (fine := gaps <= ROW_SUM_RENORMALISED + ROW_SUM_KEPT).all():
+        row = int(fine.argmin())
+        faulty = int(rows.searchsorted(row, "right")) - 1
+        title, axes = describe(faulty)
+        at = np.unravel_index(row - rows[faulty], weights(title, tables[faulty]).shape[:-1])
+        place = f"{title}, row {row_label(axes, list(map(int, at)))}," if at else title
+        raise ModelError(f"{place} sums to {sums[row]:.6g}, not 1.")
+    if gaps.max() > ROW_SUM_KEPT:
+        entries /= np.where(gaps > ROW_SUM_KEPT, sums, 1).repeat(widths)
+    entries.flags.writeable = False
+    ends = sizes.cumsum().tolist()
+    return [
+        entries[end - t.size : end].reshape(t.shape) for t, end in zip(tables, ends, strict=True)
+    ]

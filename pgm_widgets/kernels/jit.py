@@ -35,6 +35,17 @@ def subroutine(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def inner_loop(function: Function) -> Function:
+    """A `subroutine` that allocates nothing, so that its arrays need no reference counts."""
+    options = _OPTIONS | {"cache": False, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Paste a function into the kernels that call it. Only so can an `inner_loop` get a view."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 @cache
 def interpreted(compiled: Function) -> Function:
     """The same code run by Python, which answers a tiny model before the compiler has finished."""

@@ -1,8 +1,8 @@
 """Bayesian networks."""
 
+import itertools
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from graphlib import CycleError, TopologicalSorter
 from math import prod
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +12,7 @@ from pgm_widgets.core.domain import Domain, StatesLike, most_repeated
 from pgm_widgets.core.errors import ModelError, suggestion
 from pgm_widgets.core.factor import Factor
 from pgm_widgets.core.flat import flatten, scope_of
-from pgm_widgets.core.tables import Axes, conditional_table
+from pgm_widgets.core.tables import Axes, as_table, conditional_tables
 from pgm_widgets.kernels.arrays import FlatFactors, Floats, Ints
 from pgm_widgets.models.base import DiscreteModel, Metadata
 from pgm_widgets.models.rules import Deterministic, NoisyMax, NoisyOr, Rule, maximum_table
@@ -59,15 +59,12 @@ class BayesNet(DiscreteModel):
             named = [name for child, own in graph.items() for name in (*own, child)]
             states = {name: _count_states(given.get(name)) for name in [*given, *named]}
         self._domain = Domain.of(states)
-        for name in [*graph, *given, *(parent for own in graph.values() for parent in own)]:
-            if name not in self._domain:
-                raise ModelError(f"{name!r} is not declared.{suggestion(name, self._domain)}")
+        mentioned = itertools.chain(graph, given, *graph.values())
+        for name in itertools.filterfalse(self._domain.indices.__contains__, mentioned):
+            raise ModelError(f"{name!r} is not declared.{suggestion(name, self._domain)}")
         self._parents = {name: graph.get(name, ()) for name in self._domain}
-        try:
-            self._order = tuple(TopologicalSorter(self._parents).static_order())
-        except CycleError as error:
-            raise ModelError(f"The arcs form a cycle: {' -> '.join(error.args[1])}.") from None
-        self._cpds = {name: self._checked(name, table) for name, table in given.items()}
+        self._order = _parents_first(self._parents)
+        self._cpds = self._all_checked(given)
         self._meta = meta or Metadata()
 
     @classmethod
@@ -195,6 +192,24 @@ class BayesNet(DiscreteModel):
     def _name(self, variable: object) -> str:
         return self.variables[self._domain.index(variable)]
 
+    def _all_checked(self, given: dict[str, Any]) -> dict[str, Floats | Rule]:
+        size = dict(zip(self._domain.names, map(len, self._domain.states), strict=True)).get
+        cpds = {
+            name: cpd
+            if type(cpd) is np.ndarray
+            and cpd.dtype == np.float64
+            and cpd.shape == (*map(size, self._parents[name]), size(name))
+            and cpd.size
+            else self._checked(name, cpd)
+            for name, cpd in given.items()
+        }
+        tables = {name: cpd for name, cpd in cpds.items() if isinstance(cpd, np.ndarray)}
+        names = list(tables)
+        checked = conditional_tables(
+            list(tables.values()), lambda at: (self.table_title(names[at]), self.axes(names[at]))
+        )
+        return cpds | dict(zip(names, checked, strict=True))
+
     def _checked(self, name: str, given: Any) -> Floats | Rule:
         title, axes = self.table_title(name), self.axes(name)
         for member, states in axes:
@@ -206,7 +221,7 @@ class BayesNet(DiscreteModel):
             if dict(given.domain) != dict(axes):
                 raise ModelError(f"The factor given for {title} has other variables or states.")
             given = given.broadcast_to(Domain.of(dict(axes)))
-        return conditional_table(title, axes, given)
+        return as_table(title, axes, given)
 
     def _flatten(self) -> FlatFactors:
         index = self._domain.indices
@@ -237,11 +252,30 @@ class BayesNet(DiscreteModel):
         return flatten(cardinalities, scopes, [np.asarray(table) for table in tables])
 
 
+def _parents_first(parents: dict[str, tuple[str, ...]]) -> tuple[str, ...]:
+    """A topological order, as close to the declared one as the arcs allow."""
+    placed: dict[str, None] = {}
+    for name in parents:
+        path = {name: iter(parents[name])}
+        while path:
+            last = next(reversed(path))
+            for parent in path[last]:
+                if parent in path:
+                    cycle = [parent, *reversed(list(path)[list(path).index(parent) :])]
+                    raise ModelError(f"The arcs form a cycle: {' -> '.join(cycle)}.")
+                if parent not in placed:
+                    path[parent] = iter(parents[parent])
+                    break
+            else:
+                placed[path.popitem()[0]] = None
+    return tuple(placed)
+
+
 def _parents_by_child(
     parents: Mapping[Any, Iterable[Any]], arcs: Iterable[tuple[Any, Any]]
 ) -> dict[str, tuple[str, ...]]:
     graph = {
-        str(child): [own] if isinstance(own, str) else list(map(str, own))
+        str(child): [own] if isinstance(own, str) else [*map(str, own)]
         for child, own in parents.items()
     }
     for parent, child in arcs:

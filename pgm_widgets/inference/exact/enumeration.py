@@ -1,0 +1,40 @@
+"""Inference by enumeration."""
+
+from dataclasses import dataclass
+from math import log10
+
+import numpy as np
+
+from pgm_widgets.core.errors import TooLarge
+from pgm_widgets.core.settings import setting
+from pgm_widgets.inference.exact.plans import Plan, plan_in_order
+from pgm_widgets.inference.exact.run import ExactEngine
+from pgm_widgets.kernels.arrays import Ints
+from pgm_widgets.kernels.restriction import Restriction
+from pgm_widgets.models.base import DiscreteModel
+
+
+@dataclass(frozen=True, repr=False)
+class Enumeration(ExactEngine):
+    """Visit every joint state: P(x_i | e) = (sum over the other variables of p(x, e)) / Z.
+
+    This is a junction tree with a single clique. The joint table is never stored, so it is time
+    that runs out: each unobserved binary variable doubles it.
+
+    >>> import pgm_widgets as pgm
+    >>> pgm.infer(pgm.example("lawn"), engine=Enumeration())["Wet"]
+    Wet: no 0.3529, yes 0.6471
+    """
+
+    max_terms: float = setting(1e9, "The most joint states to visit.", at_least=1)
+
+    def plan(self, model: DiscreteModel, shape: Restriction, stages: Ints) -> Plan:
+        digits = float(np.log10(shape.cardinalities).sum())
+        if digits > log10(self.max_terms) + 1e-9:
+            raise TooLarge(
+                f"Enumeration needs about 10^{digits:.0f} terms, and max_terms is "
+                f"{self.max_terms:.3g}.",
+                8 * 10 ** min(digits, 300),
+                ["JunctionTree", "VariableElimination"],
+            )
+        return plan_in_order(shape, stages, stages.argsort(kind="stable"), 0.0, joined=True)

@@ -1,0 +1,89 @@
+"""A plan's two passes under way: the buffers of one run, and ways to read them."""
+
+from math import inf
+
+import numpy as np
+
+from pgm_widgets.core.errors import TooLarge
+from pgm_widgets.core.memory import check_memory, format_bytes
+from pgm_widgets.inference.exact.plans import Plan
+from pgm_widgets.kernels import passes
+from pgm_widgets.kernels.arrays import FlatFactors, Floats, Ints
+from pgm_widgets.kernels.clusters import END, FIRST, HOPELESS, INPUT, NEXT, OFFSET, SIZE
+from pgm_widgets.kernels.scaling import IN_LOGS, LOG_SCALE
+from pgm_widgets.kernels.warm_up import promptly
+
+ALL_MOVES = 2**62
+ENTRIES_PER_SECOND = 1e8
+# Merged cliques need little memory, so time has a limit of its own: this is some hours' work.
+MAX_VOLUME = 1e12
+
+
+def check_affordable(plan: Plan, memory: float | None, engines: tuple[str, ...] = ()) -> None:
+    """Raise `TooLarge`, which offers `engines`, unless the plan is within the limits."""
+    if plan.bytes == inf:
+        size = 8 * HOPELESS
+        message = f"Exact inference needs a table of more than {format_bytes(size)}."
+        raise TooLarge(message, size, engines)
+    check_memory("Exact inference", plan.bytes, memory, engines)
+    if plan.tree.cost > MAX_VOLUME and plan.volume > MAX_VOLUME:
+        message = f"Exact inference needs {plan.volume:.2g} terms; the limit is {MAX_VOLUME:.0e}."
+        raise TooLarge(message, 8 * plan.volume, engines)
+
+
+class Passes:
+    """The passes of `plan` towards `goal`, which is one of those in `kernels.passes`."""
+
+    def __init__(self, flat: FlatFactors, likelihoods: Floats, plan: Plan, goal: int) -> None:
+        self.flat, self.plan, self.done = flat, plan, False
+        shape, stages, _, tree = plan
+        buffer = np.empty(tree.entries + tree.spare)
+        prepare = promptly(passes.prepare, tree.cost)
+        self.space = prepare(flat, likelihoods, shape, tree, stages, goal, buffer)
+        self._arguments = flat.state_start, shape, tree, stages, self.space
+
+    def advance(self, moves: int = ALL_MOVES, seconds: float = inf) -> None:
+        sweep = promptly(passes.sweep, self.plan.tree.cost)
+        self.done = sweep(*self._arguments, moves, seconds * ENTRIES_PER_SECOND)
+
+    def finish(self) -> "Passes":
+        while not self.done:
+            self.advance(seconds=0.1)
+        return self
+
+    @property
+    def log_z(self) -> float:
+        """Complete once every cluster has collected; -inf as soon as Z is known to be 0."""
+        return float(self.space.totals[passes.LOG_Z])
+
+    def assignment(self) -> Ints:
+        """A state per variable: the decoded one, or else the first that is possible."""
+        return self.plan.restricted.live_states[self.flat.state_start[:-1] + self.space.picks]
+
+    def live_states(self, variable: int) -> Ints:
+        shape = self.plan.restricted
+        return shape.live_states[self.flat.state_start[variable] :][: shape.cardinalities[variable]]
+
+    def scope(self, table: int) -> Ints:
+        row = self.plan.tree.tables[table]
+        return self.plan.tree.axes[row[FIRST] : row[END]]
+
+    def inputs(self, cluster: int) -> list[int]:
+        """The factors, and then the messages, that a cluster multiplies."""
+        tables, inputs = self.plan.tree.tables, []
+        source = tables[cluster, INPUT]
+        while source >= 0:
+            inputs.append(int(source))
+            source = tables[source, NEXT]
+        return sorted(inputs)
+
+    def log_table(self, table: int) -> Floats:
+        """The logs of a factor or message over live states, less its `log_scale`."""
+        row = self.plan.tree.tables[table]
+        entries = self.space.buffer[row[OFFSET] :][: row[SIZE]]
+        entries = entries.reshape(self.plan.restricted.cardinalities[self.scope(table)])
+        with np.errstate(divide="ignore"):
+            return entries.copy() if self.space.scales[table, IN_LOGS] else np.log(entries)
+
+    def log_scale(self, table: int) -> float:
+        return float(self.space.scales[table, LOG_SCALE])
