@@ -1,0 +1,131 @@
+"""Gibbs sampling, by blocks or one variable at a time."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from pgm_widgets.core.factor import Factor
+from pgm_widgets.core.settings import setting
+from pgm_widgets.inference.engine import Query
+from pgm_widgets.inference.sampling.blocks import Blocks, cover
+from pgm_widgets.inference.sampling.chains import ChainRun, ChainSampler, ChainStep
+from pgm_widgets.inference.sampling.elimination import (
+    CHEAP_ENTRIES,
+    split_off_barren,
+    whole_layout,
+)
+from pgm_widgets.inference.sampling.layouts import Layout, single_sites
+from pgm_widgets.inference.sampling.starts import dispersed_starts
+from pgm_widgets.inference.sampling.target import Target
+from pgm_widgets.inference.sampling.ties import tied_groups, trap_doubt
+from pgm_widgets.kernels.buckets import Codes
+
+_LARGEST_RECORDED_TABLE = 256
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Gibbs(ChainSampler):
+    """Redraw each block B of variables in turn from p(x_B | all other variables, evidence).
+
+    One draw is one sweep through the blocks, which `blocks` chooses:
+
+    - "single": one variable each, as in the textbook. Zeros can trap such a chain.
+    - "tied": the same, but variables that zeros tie together are redrawn together.
+    - "auto": one block of all variables where that is cheap, which makes the draws independent,
+      and otherwise as "tied".
+
+    Geman and Geman (1984); for blocks, Jensen, Kjaerulff and Kong (1995).
+
+    >>> import pgm_widgets as pgm
+    >>> post = pgm.infer(pgm.example("lawn"), {"Wet": "yes"}, engine=Gibbs(seed=1))
+    >>> abs(post["Rain"]["yes"] - 0.7079) < 3 * post.standard_error("Rain")["yes"], post.converged
+    (True, True)
+    """
+
+    blocks: Literal["auto", "tied", "single"] = setting(
+        "auto",
+        "What is redrawn together: everything where that is cheap (auto), variables that zeros "
+        "tie together (tied), or one variable at a time (single).",
+    )
+
+    def start(self, query: Query) -> "GibbsRun":
+        return GibbsRun(query, self)
+
+    def for_teaching(self) -> Self:
+        seeded = super().for_teaching()
+        return replace(seeded, blocks="tied") if self.blocks == "auto" else seeded
+
+
+@dataclass(frozen=True)
+class Redrawn(ChainStep):
+    """A block was redrawn from `conditional`, given its neighbours. Large tables are left out."""
+
+    before: dict[str, str]
+    given: tuple[str, ...]
+    conditional: Factor | None
+
+
+class GibbsRun(ChainRun):
+    def __init__(self, query: Query, engine: Gibbs) -> None:
+        target, self._rng = Target.live(query), engine.generator()
+        whole = whole_layout(query, target, CHEAP_ENTRIES) if engine.blocks == "auto" else None
+        independent = whole is not None or not target.free.any()
+        if independent:
+            doubts: tuple[str, ...] = ()
+            self._blocks = Blocks.of(target, Layout.empty(), [], whole or Layout.empty())
+            states = np.tile(target.allowed_states(0), (engine.chains, 1))
+        else:
+            self._blocks, doubts = _plan_sweep(query, target, engine)
+            states = dispersed_starts(query, target, engine.chains, self._rng)
+        super().__init__(
+            query,
+            engine,
+            target,
+            states,
+            moves=len(self._blocks),
+            cost=self._blocks.cost,
+            doubts=doubts,
+            independent=independent,
+        )
+
+    def _move(self, moves: int, draws: Codes) -> None:
+        self._blocks.update(self._made, moves, self._rng, self._states, draws)
+
+    def _record(self, before: Codes, place: ChainStep) -> Redrawn:
+        domain, logs = self._domain, self._target.logs
+        block = (self._made - 1) % len(self._blocks)
+        variables, factors = np.sort(self._blocks.variables(block)), self._blocks.factors(block)
+        named = variables[variables < len(domain)].tolist()
+        neighbors = np.setdiff1d(self._target.members(factors)[1], variables)
+        conditional, shape = None, logs.cardinalities[variables]
+        if named and np.log(shape).sum() <= np.log(_LARGEST_RECORDED_TABLE):
+            grid = dict(zip(variables.tolist(), np.indices(shape.tolist()), strict=True))
+            scores = self._target.partial_scores(factors.tolist(), before, grid)
+            table = np.exp(scores - scores.max()).reshape(*shape[: len(named)], -1).sum(axis=-1)
+            axes = {domain.names[v]: domain.states[v] for v in named}
+            conditional = Factor(axes, table / table.sum())
+        return Redrawn(
+            **vars(place),
+            before={domain.names[v]: domain.states[v][before[v]] for v in named},
+            given=tuple(domain.names[v] for v in neighbors.tolist() if v < len(domain)),
+            conditional=conditional,
+        )
+
+
+def _plan_sweep(query: Query, target: Target, engine: Gibbs) -> tuple[Blocks, tuple[str, ...]]:
+    """The blocks of a sweep, and a doubt where they are not sure to reach every possible state."""
+    variables, factors, barren = np.flatnonzero(target.free), target.factors, Layout.empty()
+    if engine.blocks == "auto":
+        variables, factors, barren = split_off_barren(query, target, factors)
+    groups = tied_groups(target, factors, engine.draws_per_chain)
+    if engine.blocks == "single":
+        doubts = trap_doubt(query.model.domain, groups, "Gibbs() redraws them together.")
+        return Blocks.of_single_sites(target), doubts
+    counted = np.isin(target.factors, factors)
+    covers = [cover(target, group, counted) for group in groups]
+    broken = [group for group, pieces in zip(groups, covers, strict=True) if pieces[1:]]
+    alone = np.setdiff1d(variables, np.concatenate([variables[:0], *groups]))
+    pieces = [piece for own in covers for piece in own]
+    blocks = Blocks.of(target, single_sites(target, alone, factors), pieces, barren)
+    return blocks, trap_doubt(query.model.domain, broken, "They are too many for one block.")

@@ -1,0 +1,171 @@
+"""Distributions that are drawn from one variable at a time, and the weights of their draws."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import starts
+from pgm_widgets.core.errors import SettingError, suggestion
+from pgm_widgets.core.flat import flatten
+from pgm_widgets.inference.engine import Query
+from pgm_widgets.inference.sampling.elimination import log_highest_product
+from pgm_widgets.inference.sampling.layouts import filled_buckets, in_sequence, last_drawn
+from pgm_widgets.inference.sampling.target import Target, joined, logarithm
+from pgm_widgets.kernels.arrays import Bools, Floats, Ints
+from pgm_widgets.kernels.buckets import Buckets, Codes, draw_ancestrally
+from pgm_widgets.models.directed import BayesNet
+
+_ENTRIES_PER_TILE, _MOST_DRAWS_PER_TILE = 2**20, 4096
+# The entries that the conditional tables of an undirected model may have: each, and in all.
+_LARGEST_GUIDE, _ALL_GUIDES = 4096, 2**23
+# Stands for the log of 0 in a user's proposal. It is never drawn, yet it would have a finite
+# weight, so the bound on the weights shows whether the model allows what the proposal does not.
+_NEVER = -1e4
+_ROUNDING = 1e-13
+
+
+@dataclass(frozen=True, eq=False)
+class Proposal:
+    """Filled buckets. If they are `weighted`, a draw's weight is the product of their messages."""
+
+    target: Target
+    buckets: Buckets
+    weighted: bool = False
+
+    @property
+    def tile(self) -> int:
+        """How many draws to make at once, so that they stay in the processor's cache."""
+        return min(max(_ENTRIES_PER_TILE // (len(self.target.free) + 1), 1), _MOST_DRAWS_PER_TILE)
+
+    @cached_property
+    def _messages(self) -> Target:
+        return Target(self.buckets.logs, self.target.allowed)
+
+    @cached_property
+    def _extremes(self) -> tuple[Floats, Floats]:
+        lowest, highest = self._messages.extremes()
+        return lowest[: len(self.buckets.variables)], highest[: len(self.buckets.variables)]
+
+    @cached_property
+    def _varying(self) -> Bools:
+        if not self.weighted:
+            return np.zeros(len(self.buckets.variables), np.bool_)
+        return self._extremes[0] < self._extremes[1] - _ROUNDING
+
+    @cached_property
+    def _log_constant(self) -> float:
+        return float(self._extremes[1][~self._varying].sum()) if self.weighted else 0.0
+
+    @cached_property
+    def _fixed_states(self) -> Codes:
+        return self.target.allowed_states(0)
+
+    def draw(
+        self, count: int, rng: np.random.Generator, gives_up: bool = False
+    ) -> tuple[Codes, Floats]:
+        """Draws as columns, and their log weights. `gives_up` once all the weights are 0."""
+        codes = self._fixed_states[:, None].repeat(count, axis=1)
+        log_weights, rows = np.full(count, self._log_constant), np.empty(count, np.int64)
+        draw_ancestrally(self.buckets, self._varying, gives_up, rng, codes, log_weights, rows)
+        return codes, log_weights
+
+    def log_heaviest(self, possible: Bools) -> float:
+        """A bound on the log weight of any draw whose states are all `possible`."""
+        weights, varying = self._messages, np.flatnonzero(self._varying)
+        bound = float(self._extremes[1][varying].sum())
+        if len(varying) > 1:
+            masked = weights.times(logarithm(possible | ~weights.free_states))
+            factors = np.append(varying, masked.factors[len(weights.factors) :])
+            bound = min(bound, log_highest_product(masked, factors))
+        return self._log_constant + bound
+
+    def drawn_before_zero(self, state: Codes) -> Iterator[int]:
+        """The variables in the order of drawing, up to where the weight of `state` becomes 0."""
+        for bucket, variable in enumerate(self.buckets.variables.tolist()):
+            if self._varying[bucket] and self._messages.partial_scores([bucket], state, {}) == -inf:
+                return
+            if variable >= 0:
+                yield variable
+
+
+def prior_proposal(query: Query) -> Proposal:
+    """Every variable from its own table, and then weighed by the evidence on it."""
+    assert isinstance(query.model, BayesNet)
+    with_evidence = Target.of(query.model.flat, query.likelihoods())
+    target = Target(with_evidence.logs, np.ones_like(with_evidence.allowed))
+    order = query.model.flat_order[target.free[query.model.flat_order]]
+    return _proposal(target, order, order)
+
+
+def likelihood_weighting(query: Query, given: BayesNet | None = None) -> Proposal:
+    """Observed variables are held fixed. The others come from `given`, or else from the model.
+
+    In a Bayesian network each is drawn from its own table. In an undirected model it is drawn from
+    the factors that it completes, as many as fit in one small table.
+    """
+    model = query.model
+    target = Target.of(model.flat, query.likelihoods())
+    own = target.factors
+    first = guides = own[:0]
+    if given is not None:
+        first, target = _with_proposal(query, target, given)
+        guides = target.factors[len(own) :][: len(first)]
+    order = model.flat_order if isinstance(model, BayesNet) else np.arange(len(target.free))
+    order = np.append(first, order[target.free[order] & ~np.isin(order, first)])
+    candidates = own[last_drawn(target, order, own) >= len(first)]
+    if isinstance(model, BayesNet):
+        candidates = candidates[target.free[target.last_members(candidates)]]
+    else:
+        candidates = _fitting(target, order, candidates)
+    return _proposal(target, order, np.append(guides, candidates))
+
+
+def _proposal(target: Target, order: Ints, guides: Ints) -> Proposal:
+    layout = in_sequence(target, order, guides, np.setdiff1d(target.factors, guides))
+    return Proposal(target, filled_buckets(target, layout), weighted=True)
+
+
+def _fitting(target: Target, order: Ints, factors: Ints) -> Ints:
+    """Of the factors that each variable completes, the smallest that fit in one table together."""
+    log_sizes = np.log(target.logs.cardinalities)
+    turns = last_drawn(target, order, factors)
+    positions, members = target.free_members(factors)
+    rows = np.bincount(positions, log_sizes[members], len(factors)) - log_sizes[order[turns]]
+    ranked = np.lexsort([rows, turns])
+    so_far = np.append(0, rows[ranked].cumsum())
+    before = so_far[starts(np.bincount(turns, minlength=len(order)))[turns[ranked]]]
+    limit = np.log(min(_LARGEST_GUIDE, _ALL_GUIDES / max(1, len(order))))
+    room = np.maximum(limit - log_sizes[order[turns[ranked]]], 0) + 1e-6
+    return factors[ranked[so_far[1:] - before <= room]]
+
+
+def as_network(query: Query, given: BayesNet | Mapping[str, Any]) -> BayesNet:
+    """A user's proposal as a Bayesian network over some of the model's variables, checked."""
+    domain = query.model.domain
+    for name in given.variables if isinstance(given, BayesNet) else given:
+        if name not in domain:
+            hint = suggestion(str(name), domain)
+            raise SettingError(f"The proposal has {name!r}, which the model lacks.{hint}")
+    if not isinstance(given, BayesNet):
+        return BayesNet({name: domain[name] for name in given}, tables=given)
+    given.require_complete()
+    for name in given.variables:
+        if given.states(name) != domain[name]:
+            raise SettingError(f"The proposal must give {name} the states {list(domain[name])}.")
+    return given
+
+
+def _with_proposal(query: Query, target: Target, given: BayesNet) -> tuple[Ints, Target]:
+    """The proposal's free variables in order, and the target times q times 1 / q."""
+    index = query.model.domain.index
+    names = [name for name in given.topological_order if target.free[index(name)]]
+    scopes = [[*map(index, given.parents(name)), index(name)] for name in names]
+    tables = [np.maximum(logarithm(given.table(name)), _NEVER) for name in names]
+    both = flatten(target.logs.cardinalities, scopes * 2, [*tables, *(-own for own in tables)])
+    return np.array([*map(index, names)], np.int64), Target(
+        joined(target.logs, both), target.allowed
+    )
