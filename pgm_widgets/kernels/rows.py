@@ -1,0 +1,89 @@
+"""Exact inference on many rows of data in one loop. Observed cells are sliced away row by row."""
+
+import numpy as np
+
+from pgm_widgets.kernels.arrays import FlatFactors, Floats, Ints
+from pgm_widgets.kernels.clusters import SIZE, ClusterTree, cluster_tree
+from pgm_widgets.kernels.jit import kernel
+from pgm_widgets.kernels.passes import (
+    LOG_Z,
+    Workspace,
+    entries_of,
+    prepare,
+    sweep,
+)
+from pgm_widgets.kernels.restriction import Restriction, live_entries, restrict
+
+# A costlier row deserves a plan of its own, and a check of its memory.
+_LARGEST_ROW_COST = 1e6
+
+
+@kernel
+def row_likelihoods(state_start: Ints, codes: Ints) -> Floats:
+    """A row of state indices, with -1 where a cell is missing, as evidence."""
+    likelihoods = np.ones(state_start[-1])
+    for variable in range(len(codes)):
+        if codes[variable] >= 0:
+            for state in range(state_start[variable], state_start[variable + 1]):
+                likelihoods[state] = state == state_start[variable] + codes[variable]
+    return likelihoods
+
+
+@kernel
+def read_row(
+    flat: FlatFactors,
+    model: Restriction,
+    tree: ClusterTree,
+    space: Workspace,
+    weight: float,
+    counts: Floats,
+    states: Ints,
+    probs: Floats,
+) -> float:
+    """Add a finished row's beliefs to `counts`, copy out those of `states`, and return log Z."""
+    log_z = space.totals[LOG_Z]
+    if log_z == -np.inf:
+        return log_z
+    for place in range(len(states)):
+        probs[place] = space.probs[states[place]]
+    if len(counts):
+        largest = 1
+        for factor in range(len(flat.table_start)):
+            largest = max(largest, tree.tables[factor, SIZE])
+        entries = np.empty(largest, np.int64)
+        for factor in range(len(flat.table_start)):
+            beliefs = entries_of(tree, space, factor)
+            for entry in range(live_entries(flat, model, factor, entries)):
+                counts[entries[entry]] += weight * beliefs[entry]
+    return log_z
+
+
+@kernel
+def infer_cheap_rows(
+    flat: FlatFactors,
+    order: Ints,
+    goal: int,
+    codes: Ints,
+    weights: Floats,
+    log_z: Floats,
+    counts: Floats,
+    states: Ints,
+    probs: Floats,
+    row: int,
+    work: float,
+) -> tuple[int, bool]:
+    """Work on from `row`. Return the next row, and whether it is too costly for this loop."""
+    stages = np.zeros(len(order), np.int64)
+    while row < len(codes) and work > 0:
+        likelihoods = row_likelihoods(flat.state_start, codes[row])
+        model = restrict(flat, likelihoods)
+        tree = cluster_tree(model, order, stages, np.inf, np.bool_(False))
+        if tree.cost > _LARGEST_ROW_COST:
+            return row, True
+        buffer = np.empty(tree.entries + tree.spare)
+        space = prepare(flat, likelihoods, model, tree, stages, goal, buffer)
+        sweep(flat.state_start, model, tree, stages, space, np.int64(-1), np.inf)
+        log_z[row] = read_row(flat, model, tree, space, weights[row], counts, states, probs[row])
+        work -= tree.cost + 100 * len(tree.tables)
+        row += 1
+    return row, False

@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+
+import pgm_widgets as pgm
+from pgm_widgets.inference.exact.rows import RowsRun
+from tests import oracle
+
+
+def findings(model, row):
+    return {
+        v: model.states(v)[code] for v, code in zip(model.variables, row, strict=True) if code >= 0
+    }
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_likelihoods_counts_and_targets_match_enumeration(seed):
+    rng = np.random.default_rng(seed)
+    model, _ = oracle.random_case(seed)
+    codes = rng.integers(-1, model.domain.cardinalities, (12, len(model.variables)))
+    weights, target = rng.random(12), model.variables[-1]
+    answers = RowsRun(model, codes, weights, counts=True, targets=[target]).finish()
+    expected = 0 * oracle.joint(model)
+    for row, weight, log_z, probs in zip(codes, weights, answers.log_z, answers.probs, strict=True):
+        table = oracle.joint(model, findings(model, row))
+        if table.any():
+            assert log_z == pytest.approx(np.log(table.sum()), abs=1e-12)
+            np.testing.assert_allclose(
+                probs, oracle.summed_to(model, table / table.sum(), [target])
+            )
+            expected += weight * table / table.sum()
+        else:
+            assert log_z == -np.inf and np.isnan(probs).all()
+    counts = [oracle.summed_to(model, expected, factor.variables) for factor in model.factors]
+    np.testing.assert_allclose(answers.counts, np.concatenate(counts, axis=None), atol=1e-12)
+
+
+def test_a_costly_row_gets_its_own_plan():
+    rng = np.random.default_rng(0)
+    model = pgm.grid(rng.random((14, 14, 2)), [[2, 1], [1, 2]])
+    codes = np.full((3, 196), -1)
+    codes[0, :150], codes[1, 0], codes[2, 40:] = 1, 1, 0
+    answers = RowsRun(model, codes, counts=True, targets=["X[0,5]"]).finish()
+    for row, log_z, probs in zip(codes, answers.log_z, answers.probs, strict=True):
+        posterior = pgm.infer(model, findings(model, row))
+        assert log_z == pytest.approx(posterior.log_z)
+        np.testing.assert_allclose(probs, posterior["X[0,5]"].probs)
+    assert answers.counts[-4:].sum() == pytest.approx(3 * len(model.edges))
