@@ -16,8 +16,8 @@ FEWEST_CHAIN_DRAWS = 400
 FEWEST_INDEPENDENT_DRAWS = 100
 
 # A state that no draw has is still possible. Its standard error is this many draws, so that two
-# of them make the "rule of three" for a 95% interval.
-_UNSEEN_DRAWS = 1.5
+# standard errors reach as far as Wilson's 95% interval does.
+_UNSEEN_DRAWS = 2.0
 _FEWEST_GROUPS = 16
 
 

@@ -34,8 +34,8 @@ class RejectionSampling(Sampler):
 
     >>> import pgm_widgets as pgm
     >>> post = pgm.infer(pgm.example("lawn"), {"Wet": "yes"}, engine=RejectionSampling(seed=1))
-    >>> post.samples, round(post.acceptance_rate, 1)
-    (10000, 0.6)
+    >>> post.samples, round(post.acceptance_rate, 2)
+    (10000, 0.65)
     """
 
     max_attempts: int | None = setting(
@@ -49,7 +49,7 @@ class RejectionSampling(Sampler):
 
 @dataclass(frozen=True)
 class Attempted(Step):
-    """A draw that was kept with `probability`. It ends at a `mismatch` with the evidence, if any."""
+    """A draw, kept with `probability`. It ends at its first `mismatch` with the evidence."""
 
     number: int
     states: dict[str, str]
