@@ -85,7 +85,12 @@ def read(source: Source) -> Contents:
                 read_property(draft, NETWORK, statement["property"] or "")
     for block, statements in tables:
         _read_probability(draft, block[2].strip(), statements, block.start(1))
-    draft.require_tables(draft.states)
+    if any(isinstance(table, NoisyMax) for table in draft.tables.values()):
+        # The dialect with noisy-MAX gives a variable that is not yet connected no block at all.
+        connected = {*draft.parents}.union(*draft.parents.values())
+        for name in [name for name in draft.states if name not in connected]:
+            draft.uniform(name, draft.connect(name, (), draft.places[name]))
+    draft.require_tables("Is the file cut short?")
     return draft.finish()
 
 
@@ -211,7 +216,7 @@ def _each_row(source: Source, runs: Statements) -> Statements:
 def _read_noisy_max(
     draft: Draft, name: str, labels: list[Label], values: Floats, places: Places
 ) -> None:
-    """Rows with one parent out of its first state are its effects; the row with none is the leak."""
+    """A row with one parent out of its first state is its effect; that with none is the leak."""
     parents = draft.parents[name]
     row_numbers(draft, name, labels, places)
     effects: dict[str, dict[str, list[float]]] = {parent: {} for parent in parents}

@@ -65,7 +65,7 @@ FORMATS = (
         "xdsl",
         r"<smile\b",
         (BayesNet, DynamicBayesNet),
-        (*_ANNOTATIONS, "rules", "cases", "steps"),
+        (*_ANNOTATIONS, "rules", "steps"),
         is_xml=True,
     ),
     Format("Netica DNE", (".dne", ".dnet"), "netica", r"^bnet\s"),

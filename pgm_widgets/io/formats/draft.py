@@ -1,7 +1,7 @@
 """A Bayesian network as a reader gathers it, with the place of each part for error messages."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import product
 from math import isfinite, prod
 from typing import Any
@@ -18,10 +18,13 @@ from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.models.base import Metadata
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.models.rules import Deterministic, Rule
+from pgm_widgets.models.temporal.base import at as at_step
+from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 
 MAX_FILE_ENTRIES = 2**26
 # The key under which readers file what belongs to the network as a whole. No variable has it.
 NETWORK = ""
+_STEPS = ("0", "t", "t-1")
 _COORDINATE = re.compile(r'[^\s,()"]+')
 
 
@@ -40,6 +43,7 @@ class Draft:
         self.evidence: dict[str, Any] = {}
         self._remarks: dict[str, dict[str, None]] = {}
         self._entries = 0
+        self._plain: dict[str, States] = {}
 
     def declare(self, name: str, states: Sequence[str], at: Any) -> None:
         if not name:
@@ -101,6 +105,7 @@ class Draft:
         self.tables[name] = Deterministic(dict(zip(labels, outcomes, strict=True)))
 
     def uniform(self, name: str, shape: list[int]) -> None:
+        self.remark("Taken as uniform, since the file gives no numbers for them: {}.", name)
         self.reserve(name, shape)
         self.tables[name] = np.full(shape, 1 / shape[-1])
 
@@ -137,30 +142,44 @@ class Draft:
             tuple(text.format(listing(subjects)) for text, subjects in self._remarks.items()),
         )
 
-    def network(self) -> BayesNet:
-        domain = Domain(tuple(self.states), tuple(self.states.values()))
+    def spread_over_time(self) -> None:
+        """From now on, tables are those of "X[0]" and "X[t]", and parents may be "X[t-1]"."""
+        self._plain = dict(self.states)
+        self.states |= {at_step(n, step): own for n, own in self._plain.items() for step in _STEPS}
+
+    def require_tables(self, advice: str) -> None:
+        if lacking := [
+            name for name in self._plain or self.states if self._family(name) not in self.tables
+        ]:
+            reason = f"There is no table for {listing(lacking)}. {advice}"
+            raise self.source.invalid(reason, self.places[lacking[0]])
+
+    def _family(self, name: str) -> str:
+        return at_step(name, "t") if self._plain else name
+
+    def finish(self) -> Contents:
+        if not self.states:
+            raise self.source.error(
+                "The file has no variables. Is it cut short?", len(self.source.text)
+            )
+        evidence, meta = self.checked(self.evidence), self.metadata()
         try:
-            return BayesNet(domain, self.parents, self.tables, meta=self.metadata())
+            if self._plain:
+                return Contents(DynamicBayesNet(self._plain, self.parents, self.tables, meta=meta))
+            domain = Domain(tuple(self.states), tuple(self.states.values()))
+            return Contents(BayesNet(domain, self.parents, self.tables, meta=meta), evidence)
         except ModelError as error:
             raise self._placed(error) from None
 
-    def finish(self) -> Contents:
-        return Contents(self.network(), self.checked_evidence())
-
-    def checked_evidence(self) -> dict[str, Any]:
+    def checked(self, findings: dict[str, Any]) -> dict[str, Any]:
+        """Those of the stored `findings` that make sense. The model is of use without the rest."""
         checked = {}
-        for name, finding in self.evidence.items():
+        for name, finding in findings.items():
             try:
-                checked[name], _ = read_finding(name, self.states[name], finding)
-            except EvidenceError as error:
-                raise self.source.invalid(str(error), self.places[name]) from None
+                checked[name], _ = read_finding(name, self.states.get(name, ()), finding)
+            except EvidenceError:
+                self.remark("The stored findings on {} could not be read.", name)
         return checked
-
-    def require_tables(self, names: Iterable[str]) -> None:
-        """Refuse variables without a table, which in most formats is how a cut-off file looks."""
-        if lacking := [name for name in names if name not in self.parents]:
-            reason = f"There is no table for {listing(lacking)}. Is the file cut short?"
-            raise self.source.invalid(reason, self.places[lacking[0]])
 
     def _placed(self, error: ModelError) -> Exception:
         """The model's complaint, at the place of the variable that it is about."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -27,21 +28,24 @@ class InvalidModel(ParseError, ModelError):
 
 @dataclass(frozen=True)
 class Source:
-    """A text whose lines end in a bare line feed. Places in it are offsets."""
+    """A text whose lines end in a bare line feed. `at` is a place in it: by default, an offset."""
 
     text: str
     path: str = ""
 
-    def error(self, reason: str, at: int, kind: type[ParseError] = ParseError) -> ParseError:
-        at = min(at, len(self.text.rstrip()))
+    def offset(self, at: Any) -> int:
+        return at
+
+    def error(self, reason: str, at: Any, kind: type[ParseError] = ParseError) -> ParseError:
+        at = min(self.offset(at), len(self.text.rstrip()))
         start = self.text.rfind("\n", 0, at) + 1
         shown = self.text[start : at + 200].partition("\n")[0]
         return kind(reason, self.text.count("\n", 0, at) + 1, at - start + 1, shown, self.path)
 
-    def invalid(self, reason: str, at: int) -> ParseError:
+    def invalid(self, reason: str, at: Any) -> ParseError:
         return self.error(reason, at, InvalidModel)
 
-    def unsupported(self, name: str, feature: str, at: int) -> ParseError:
+    def unsupported(self, name: str, feature: str, at: Any) -> ParseError:
         return self.invalid(f"{name} {feature}, which pgm_widgets does not model.", at)
 
     def expected(self, what: str, at: int) -> ParseError:
@@ -58,7 +62,7 @@ class Source:
             text = "".join(filter(None, _comments(marker, blocks=False).split(text)))
         return Source(text, self.path)
 
-    def numbers(self, text: str, at: int) -> Floats:
+    def numbers(self, text: str, at: Any) -> Floats:
         """The numbers of `text`, which white space separates, and which stands at `at` or later."""
         try:
             if len(text) <= _PIECE:
@@ -67,6 +71,7 @@ class Source:
         except ValueError:
             found = (word[0] for word in re.finditer(r"\S+", text))
             wrong = next((word for word in found if not is_number(word)), "")
+            at = self.offset(at)
             place = re.compile(rf"(?<![\w.]){re.escape(wrong[:30])}").search(self.text, at)
             reason = f"Expected a number, not {wrong[:30]!r}."
             raise self.error(reason, place.start() if place else at) from None

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 
+from pgm_widgets.core.errors import listing
 from pgm_widgets.kernels.arrays import Floats
 
 
@@ -15,7 +16,7 @@ def written_rows(table: Floats, separator: str = " ") -> list[str]:
 def identifiers(names: Iterable[str], legal: re.Pattern[str], illegal: str) -> dict[str, str]:
     """A distinct identifier that matches `legal` for each name, with `illegal` letters replaced.
 
-    >>> identifiers(["a b", "a_b", "<5"], re.compile("[a-z].*(?<! b)"), "[^a-z0-9]")
+    >>> identifiers(["a b", "a_b", "<5"], re.compile("[a-z][a-z0-9_]*"), "[^a-z0-9]")
     {'a b': 'a_b_2', 'a_b': 'a_b', '<5': 'x_5'}
     """
     chosen = {name: name if legal.fullmatch(name) else "" for name in names}
@@ -28,3 +29,13 @@ def identifiers(names: Iterable[str], legal: re.Pattern[str], illegal: str) -> d
             identifier = f"{stem}_{taken[stem]}"
         chosen[name], taken[identifier] = identifier, 1
     return chosen
+
+
+def renaming_notes(*chosen: dict[str, str]) -> list[str]:
+    """A note on the names that `identifiers` replaced, if there are any."""
+    pairs = {
+        f"{name!r} as {own}": None for ids in chosen for name, own in ids.items() if name != own
+    }
+    if not pairs:
+        return []
+    return [f"Other programs will know {listing(pairs)}; pgm_widgets reads the names back."]

@@ -1,0 +1,80 @@
+"""The syntax that Hugin and Netica share: `header { name = value; ... }`, nested."""
+
+import re
+from dataclasses import dataclass
+
+from pgm_widgets.io.formats.source import STRING, Source, unquoted, words
+from pgm_widgets.kernels.arrays import Floats
+
+MAX_NESTING = 100
+# Only Hugin's expressions and instances have a "=" of their own. Elsewhere one is a lost ";".
+_ITEM = re.compile(
+    r"[\s;\x1a]*+(?:"
+    rf'(?P<key>\w++)\s*+=\s*+(?P<value>(?:[^;{{}}"=]++|{STRING})*+)(?:;|(?=\}}))'
+    r"|(?P<close>\})"
+    rf'|(?P<header>(?:[^;{{}}"=]++|{STRING})++|\w++\s*+=[^;{{}}"=]*+|instance\b[^{{}}]*+)\{{'
+    rf'|(?P<expression>(?i:model_data))\s*+=(?:[^;{{}}"]++|{STRING})*+;'
+    r"|(?P<end>\Z)"
+    r"|(?P<other>\S))"
+)
+
+
+@dataclass(slots=True)
+class Block:
+    """`fields` are by name in lower case. Their lists are read flat, whatever the parentheses."""
+
+    source: Source
+    header: str
+    at: int
+    fields: dict[str, re.Match[str]]
+    blocks: list["Block"]
+
+    @property
+    def keyword(self) -> str:
+        return self.header.split(None, 1)[0].partition("(")[0].lower()
+
+    def text(self, key: str) -> str:
+        return unquoted(self.fields[key]["value"].strip()) if key in self.fields else ""
+
+    def words(self, key: str) -> list[str]:
+        return words(self.text(key).removeprefix("(").removesuffix(")"))
+
+    def flat(self, key: str) -> str:
+        return self.text(key).replace("(", " ").replace(")", " ").replace(",", " ")
+
+    def numbers(self, key: str) -> Floats:
+        return self.source.numbers(self.flat(key), self.place(key))
+
+    def place(self, key: str) -> int:
+        return self.fields[key].start("key") if key in self.fields else self.at
+
+
+def parse_blocks(source: Source) -> Block:
+    """The whole text as one block. The text must be free of comments."""
+    block = Block(source, "file", 0, {}, [])
+    outer: list[Block] = []
+    for item in _ITEM.finditer(source.text):
+        kind = item.lastgroup
+        if kind == "value" and outer:
+            if block.fields.setdefault(key := item["key"].lower(), item) is not item:
+                _check_repeat(block, key, item)
+        elif kind == "header":
+            if len(outer) == MAX_NESTING:
+                reason = f"Blocks are nested deeper than the limit of {MAX_NESTING}."
+                raise source.error(reason, item.start(kind))
+            outer.append(block)
+            block = Block(source, item[kind].strip(), item.start(kind), {}, [])
+            outer[-1].blocks.append(block)
+        elif kind == "close" and outer:
+            block = outer.pop()
+        elif kind == "expression":
+            block.fields["model_data"] = item
+        elif kind != "end" or outer:
+            inside = f"'name = value;' or the }} that ends {block.header[:40]}"
+            raise source.expected(inside if outer else "a block in braces", item.start())
+    return block
+
+
+def _check_repeat(block: Block, key: str, item: re.Match[str]) -> None:
+    if key in ("states", "parents", "data", "probs", "functable", "levels", "kind"):
+        raise block.source.error(f"{block.header[:40]} has {key} twice.", item.start("key"))

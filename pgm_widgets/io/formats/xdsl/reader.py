@@ -1,0 +1,213 @@
+"""Reading XDSL."""
+
+from dataclasses import replace
+from itertools import islice
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from pgm_widgets.io.formats.contents import Contents
+from pgm_widgets.io.formats.draft import NETWORK, Draft
+from pgm_widgets.io.formats.levels import state_names
+from pgm_widgets.io.formats.markup import XmlSource, parse_xml, text_of
+from pgm_widgets.io.formats.source import Source
+from pgm_widgets.io.formats.xdsl.names import ORDER, REAL_NAME, REAL_STATE, UNPLACED
+from pgm_widgets.models.rules import NoisyMax
+from pgm_widgets.models.temporal.base import at
+
+_CHANCE = ("cpt", "deterministic", "noisymax")
+_UNSUPPORTED = {
+    "decision": "is a decision node",
+    "list": "is a decision node",
+    "utility": "is a utility node",
+    "mau": "is a utility node",
+    "equation": "is a continuous node, with an equation and no table",
+    "noisyadder": "is a noisy-adder node",
+}
+_UNUSED = {
+    "observationcosts": "observation costs",
+    "submodel": "the grouping into submodels",
+    "textbox": "text boxes",
+    "arccomment": "comments on arcs",
+    "doc": "links to documents",
+}
+
+
+def read(source: Source) -> Contents:
+    return _Reader(parse_xml(source, "smile", str.lower)).contents()
+
+
+class _Reader:
+    def __init__(self, xml: XmlSource) -> None:
+        self.xml, self.root, self.draft = xml, xml.root, Draft(xml)
+        self.names: dict[str, str] = {}
+        # By a node's identifier, the states whose identifiers are not their names.
+        self.real_states: dict[str, dict[str, str]] = {}
+
+    def contents(self) -> Contents:
+        draft = self.draft
+        nodes = [node for group in self.root.findall("nodes") for node in group]
+        for node in self._in_declared_order(nodes):
+            self._declare(node)
+        steps = None
+        if any(node.get("dynamic") for node in nodes):
+            steps = self._define_over_time(nodes)
+        elif any(map(len, self.root.findall("dynamic"))):
+            raise self.xml.error("There are temporal arcs, but no node is on the plate.", self.root)
+        else:
+            for node in nodes:
+                self._define(self.names[node.get("id", "")], self._parents(node), node)
+        self._annotate()
+        cases = self._cases(is_static=steps is None)
+        return replace(draft.finish(), cases=cases, steps=steps or None)
+
+    def _in_declared_order(self, nodes: list[Element]) -> list[Element]:
+        rank: dict[str | None, int] = {}
+        for entry in self.root.findall("properties/property"):
+            if entry.get("id") == ORDER:
+                rank = {name: place for place, name in enumerate(text_of(entry).split())}
+            else:
+                self.draft.leave_out("user properties")
+        return (
+            sorted(nodes, key=lambda node: rank.get(node.get("id"), len(rank))) if rank else nodes
+        )
+
+    def _declare(self, node: Element) -> None:
+        name = identifier = node.get("id", "")
+        if node.tag not in _CHANCE:
+            raise self.xml.unsupported(
+                name, _UNSUPPORTED.get(node.tag, f"is a <{node.tag}> node"), node
+            )
+        states = [state.get("id", "") for state in node.findall("state")]
+        if not all(states):
+            levels = node.findtext("intervals") or node.findtext("points") or ""
+            states = state_names(states, self.xml.numbers(levels, node).tolist())
+        real = self.real_states[identifier] = {}
+        for entry in node.findall("property"):
+            key = entry.get("id", "")
+            if key == REAL_NAME + identifier:
+                name = entry.text or ""
+            elif key.startswith(REAL_STATE):
+                real[key.removeprefix(REAL_STATE)] = entry.text or ""
+            else:
+                self.draft.leave_out("user properties")
+        if node.get("diagtype") or node.get("target"):
+            self.draft.leave_out("the marks of targets and faults")
+        if identifier in self.names:
+            raise self.xml.invalid(f"The variable {identifier} is declared twice.", node)
+        self.names[identifier] = name
+        self.draft.declare(name, [real.get(own, own) for own in states] if real else states, node)
+
+    def _parents(self, node: Element) -> list[str]:
+        listed = node.findtext("parents", "").split()
+        return [*map(self.names.get, listed, listed)]
+
+    def _define(self, name: str, parents: list[str], node: Element) -> None:
+        shape = self.draft.connect(name, parents, node)
+        if node.tag == "cpt":
+            self.draft.fill(name, shape, self.xml.numbers_in(node, "probabilities", name))
+        elif node.tag == "deterministic":
+            outcomes = node.findtext("resultingstates", "").split()
+            real = self.real_states[node.get("id", "")]
+            self.draft.determine(name, shape, [real.get(state, state) for state in outcomes])
+        elif node.tag == "noisymax":
+            self.draft.tables[name] = self._noisy_max(name, parents, shape, node)
+        else:
+            raise self.xml.unsupported(name, f"has a <{node.tag}> definition", node)
+
+    def _noisy_max(
+        self, name: str, parents: list[str], shape: list[int], node: Element
+    ) -> NoisyMax:
+        """`parameters` has a row per state of each parent, in the order of `strengths`, and then
+        the leak. The node's states go from the highest to the lowest.
+        """
+        *sizes, width = shape
+        values = self.xml.numbers_in(node, "parameters", name)
+        if len(values) != (needed := (sum(sizes) + 1) * width):
+            reason = f"The noisy-MAX {name} needs {needed} parameters, and has {len(values)}."
+            raise self.xml.error(reason, node)
+        strengths = self.xml.numbers(node.findtext("strengths", ""), node).tolist()
+        ranked = iter(strengths or [state for size in sizes for state in range(size)])
+        rows = iter(values.reshape(-1, width).tolist())
+        no_effect = [0] * (width - 1) + [1]
+        effects = {}
+        for parent, size in zip(parents, sizes, strict=True):
+            order = list(islice(ranked, size))
+            if sorted(order) != list(range(size)) or len(strengths) > sum(sizes):
+                raise self.xml.error(
+                    f"The strengths of {name} must rank each state of {parent}.", node
+                )
+            own = {self.draft.states[parent][int(state)]: next(rows) for state in order}
+            effects[parent] = {state: row for state, row in own.items() if row != no_effect}
+        return NoisyMax(effects, next(rows), self.draft.states[name][::-1])
+
+    def _define_over_time(self, nodes: list[Element]) -> int:
+        """Read the tables of a dynamic network, and return its number of slices or else 0.
+
+        A node's own table serves step 0. A temporal one has the same parents, and then its own.
+        """
+        draft = self.draft
+        draft.spread_over_time()
+        on_plate = {node.get("id") for node in nodes if node.get("dynamic") == "plate"}
+        later: dict[str | None, Element] = {}
+        for element in self.root.findall("dynamic/*"):
+            identifier, order = element.get("id"), element.get("order", "").strip()
+            if identifier not in on_plate or (identifier in later and order == "1"):
+                raise self.xml.invalid(f"The temporal table of {identifier} fits no node.", element)
+            if order != "1":
+                raise self.xml.unsupported(
+                    str(identifier), f"has a temporal arc of order {order}", element
+                )
+            later[identifier] = element
+        for node in nodes:
+            identifier, role = node.get("id", ""), node.get("dynamic")
+            name, parents = self.names[identifier], self._parents(node)
+            if role not in ("plate", None):
+                raise self.xml.unsupported(name, f"is a temporal node of the type {role!r}", node)
+            now = [at(parent, "t") for parent in parents]
+            if role and identifier not in later:
+                self._define(at(name, "t"), now, node)
+                continue
+            self._define(at(name, 0), [at(parent, 0) for parent in parents], node)
+            if role:
+                earlier = [at(parent, "t-1") for parent in self._parents(later[identifier])]
+                self._define(at(name, "t"), now + earlier, later[identifier])
+            else:
+                draft.reserve(name, shape := draft.connect(at(name, "t"), [at(name, "t-1")], node))
+                draft.tables[at(name, "t")] = np.eye(shape[0])
+                draft.remark("Outside the temporal plate, so the same at every step: {}.", name)
+        slices = "".join(group.get("numslices", "") for group in self.root.findall("dynamic")[:1])
+        return int(slices) if slices.isdecimal() and len(slices) < 7 else 0
+
+    def _annotate(self) -> None:
+        draft = self.draft
+        for tag, what in _UNUSED.items():
+            if next(self.root.iter(tag), None) is not None:
+                draft.leave_out(what)
+        for genie in self.root.findall("extensions/genie"):
+            draft.titles[NETWORK] = "" if genie.get("name") == "Unnamed" else genie.get("name", "")
+            draft.comments[NETWORK] = genie.findtext("comment", "").replace("\\n", "\n")
+            is_placed = genie.get("app") != UNPLACED
+            for node in genie.iter("node"):
+                if name := self.names.get(node.get("id", "")):
+                    draft.titles[name] = node.findtext("name", "")
+                    if comment := node.findtext("comment"):
+                        draft.comments[name] = comment.replace("\\n", "\n")
+                    if is_placed and (box := node.findtext("position")):
+                        draft.place(name, box)
+
+    def _cases(self, is_static: bool) -> dict[str, dict[str, str]]:
+        cases: dict[str, dict[str, str]] = {}
+        for number, case in enumerate(self.root.findall("cases/case"), 1):
+            if not is_static:
+                self.draft.leave_out("cases over time")
+                continue
+            findings = {}
+            for finding in case.findall("evidence"):
+                node, state = finding.get("node", ""), finding.get("state", "")
+                findings[self.names.get(node, node)] = self.real_states.get(node, {}).get(
+                    state, state
+                )
+            title = case.get("name") or f"Case {number}"
+            cases[f"{title} ({number})" if title in cases else title] = self.draft.checked(findings)
+        return cases

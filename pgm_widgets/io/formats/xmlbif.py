@@ -1,0 +1,106 @@
+"""XMLBIF, versions 0.2 and 0.3, as JavaBayes, Weka, AIspace, pgmpy and pyAgrum write it.
+
+In a DEFINITION (0.3) the variable's own state runs fastest. In a PROBABILITY (0.2) it runs
+slowest, as in BIF.
+"""
+
+from typing import cast
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from pgm_widgets.core.errors import ModelError
+from pgm_widgets.io.formats.contents import Contents, Exported
+from pgm_widgets.io.formats.draft import NETWORK, Draft
+from pgm_widgets.io.formats.markup import DECLARATION, XmlSource, escaped, parse_xml, text_of
+from pgm_widgets.io.formats.properties import read_property, write_properties
+from pgm_widgets.io.formats.rows import fill_rows
+from pgm_widgets.io.formats.source import Source
+from pgm_widgets.io.formats.writing import written_rows
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.directed import BayesNet
+
+_CHANCE = ("", "nature", "chance", "discrete")
+
+
+def read(source: Source) -> Contents:
+    xml = parse_xml(source, "BIF", str.upper)
+    networks = xml.root.findall("NETWORK")
+    if len(networks) != 1:
+        raise xml.error(f"Expected one <NETWORK>, not {len(networks)}.", xml.root)
+    draft = Draft(xml)
+    definitions = []
+    for element in networks[0]:
+        if element.tag == "VARIABLE":
+            _read_variable(draft, element)
+        elif element.tag in ("DEFINITION", "PROBABILITY"):
+            definitions.append(element)
+        elif element.tag == "NAME":
+            draft.titles[NETWORK] = "" if text_of(element) == "unknown" else text_of(element)
+        elif element.tag == "PROPERTY":
+            read_property(draft, NETWORK, text_of(element))
+        else:
+            draft.remark("Unknown elements are left out: {}.", f"<{element.tag[:40]}>")
+    for definition in definitions:
+        _read_definition(draft, xml, definition)
+    if draft.tables:
+        draft.require_tables("Give each variable a <DEFINITION> with a <TABLE>.")
+    return draft.finish()
+
+
+def _read_variable(draft: Draft, variable: Element) -> None:
+    name = text_of(variable.find("NAME"))
+    for kind in variable.get("TYPE", ""), variable.findtext("TYPE", ""):
+        if kind.strip().lower() not in _CHANCE:
+            raise draft.source.unsupported(name, f"is a {kind.strip().lower()} node", variable)
+    states = variable.findall("OUTCOME") or variable.findall("VALUE")
+    draft.declare(name, [(state.text or "").strip() for state in states], variable)
+    for element in variable.findall("PROPERTY"):
+        read_property(draft, name, element.text or "")
+
+
+def _read_definition(draft: Draft, xml: XmlSource, definition: Element) -> None:
+    heads = definition.findall("FOR")
+    if len(heads) != 1:
+        raise xml.error(f"Expected one <FOR>, not {len(heads)}.", definition)
+    name, parents = text_of(heads[0]), [*map(text_of, definition.findall("GIVEN"))]
+    shape = draft.connect(name, parents, definition)
+    entries, default = definition.findall("ENTRY"), definition.find("DEFAULT")
+    if text_of(definition.find("TABLE")):
+        values = xml.numbers_in(definition, "TABLE", name)
+        draft.fill(name, shape, values, own_first=definition.tag == "PROBABILITY")
+    if not entries and default is None:
+        return
+
+    def row(element: Element) -> Floats:
+        if len(values := xml.numbers_in(element, "TABLE", name)) != shape[-1]:
+            raise xml.error(f"A row of {name} needs {shape[-1]} numbers.", element)
+        return values
+
+    others = cast(Floats | None, draft.tables.get(name, None if default is None else row(default)))
+    labels = [tuple(map(text_of, entry.findall("VALUE"))) for entry in entries]
+    rows = np.array([*map(row, entries)]).reshape(-1, shape[-1])
+    fill_rows(draft, name, shape, labels, rows, entries.__getitem__, others)
+
+
+def write(contents: Contents) -> Exported:
+    net = cast(BayesNet, contents.model)
+
+    def elements(tag: str, *texts: str) -> list[str]:
+        return [f"  <{tag}>{escaped(text)}</{tag}>" for text in texts]
+
+    def properties(name: str) -> list[str]:
+        return elements("PROPERTY", *write_properties(contents, name))
+
+    lines = [DECLARATION, '<BIF VERSION="0.3">', "<NETWORK>"]
+    lines += [*elements("NAME", net.meta.title or "unknown"), *properties(NETWORK)]
+    for name, states in net.domain.items():
+        for padded in (text for text in (name, *states) if text != text.strip()):
+            raise ModelError(f"XMLBIF cannot hold the spaces around the name {padded!r}.")
+        lines += ['<VARIABLE TYPE="nature">', *elements("NAME", name)]
+        lines += [*elements("OUTCOME", *states), *properties(name), "</VARIABLE>"]
+    for name in net.variables:
+        lines += ["<DEFINITION>", *elements("FOR", name), *elements("GIVEN", *net.parents(name))]
+        table = "\n    ".join(written_rows(net.table(name)))
+        lines += [f"  <TABLE>{table}</TABLE>", "</DEFINITION>"]
+    return Exported("\n".join([*lines, "</NETWORK>", "</BIF>", ""]))
