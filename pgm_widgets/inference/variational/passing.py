@@ -1,0 +1,123 @@
+"""The run that belief propagation and tree-reweighting share: send, damp, and watch the residual."""
+
+from abc import abstractmethod
+from collections.abc import Generator, Iterator, Sequence
+from typing import Literal
+
+from pgm_widgets.core.run import Result
+from pgm_widgets.inference.variational.problem import Problem
+from pgm_widgets.inference.variational.records import MessageSent, combination, factor_view
+from pgm_widgets.inference.variational.schedules import Schedule
+from pgm_widgets.inference.variational.sweeps import SweepRun
+from pgm_widgets.kernels.arrays import Floats
+
+Figures = Generator[None, None, dict[str, float]]
+
+# Automatic damping takes the next of these when a window brings no new low of the residual.
+_DAMPINGS = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9)
+_WINDOW = 20
+
+
+class PassingRun(SweepRun[Result]):
+    """`damping` None means as much as turns out to be needed. `two_passes` ends the run."""
+
+    _maximize = False
+    _weights: Floats | None = None
+
+    def __init__(
+        self,
+        problem: Problem,
+        schedule: Schedule,
+        series: Sequence[str],
+        *,
+        damping: float | None,
+        max_iterations: int,
+        tolerance: float,
+        two_passes: bool,
+    ) -> None:
+        series = ("residual", *series, "damping")
+        super().__init__(problem, problem.plan.edges, schedule.stride, max_iterations, series)
+        self._schedule, self._messages = schedule, schedule.messages
+        self._tolerance, self._two_passes = tolerance, two_passes
+        self._automatic, self._damping = damping is None, float(damping or 0)
+        self._residual = 0.0
+        for _ in schedule.prepare(0):
+            pass
+        self._settle()
+
+    @abstractmethod
+    def _figures(self, last: bool) -> Figures:
+        """Refresh the beliefs, and work out this engine's own entries of the history."""
+
+    def _move(self, first: int, last: int) -> None:
+        self._send(first, last)
+
+    def _send(self, first: int, last: int) -> float:
+        residual = self._schedule.send(first, last, self._damping)
+        self._residual = max(self._residual, residual)
+        if last == self._moves:
+            self._messages.commit()
+        return residual
+
+    def _close(self) -> Iterator[None]:
+        residual = 0.0 if self._two_passes else self._residual
+        stop = self._two_passes or not self._moves or residual < self._tolerance
+        last = stop or self._iterations + 1 == self._max_iterations
+        figures = yield from self._figures(last)
+        if not last:
+            yield from self._schedule.prepare(self._iterations + 1)
+        converged, self._residual = residual <= self._tolerance, 0.0
+        self._note(converged, stop, residual=residual, damping=self._damping, **figures)
+        if self._automatic and self._has_stalled():
+            self._damping = next((d for d in _DAMPINGS if d > self._damping), self._damping)
+
+    def _has_stalled(self) -> bool:
+        if self._iterations % _WINDOW or self._iterations == _WINDOW:
+            return False
+        recent = self._series["residual"][-2 * _WINDOW :]
+        return min(recent[_WINDOW:]) > 0.9 * min(recent[:_WINDOW])
+
+    def _recorded_move(self) -> MessageSent:
+        problem, messages, position = self._problem, self._messages, self._position
+        graph, edge = problem.graph, self._schedule.edge_at(position)
+        factor, target = int(graph.edge_factor[edge]), int(graph.edge_variable[edge])
+        inputs = tuple(
+            combination(
+                problem,
+                graph.edge_variable[other],
+                self._term,
+                messages.toward_factor(other),
+                other,
+            )
+            for other in problem.plan.scope_edges(factor)
+            if other != edge
+        )
+        previous = messages.message(edge)
+        residual = self._send(position, position + 1)
+        belief = None
+        if self._schedule.in_place:
+            belief = combination(problem, target, self._term, messages.belief(target))
+        return MessageSent(
+            iteration=self._iterations + 1,
+            stage=self._stage(),
+            factor=factor_view(problem, factor),
+            target=problem.named(target)[0],
+            inputs=inputs,
+            previous=previous,
+            message=messages.message(edge, newest=position + 1 < self._moves),
+            residual=residual,
+            damping=self._damping,
+            maximize=self._maximize,
+            weight=None if self._weights is None else float(self._weights[factor]),
+            belief=belief,
+        )
+
+    def _term(self, edge: int) -> tuple[Floats, float]:
+        factor = self._problem.graph.edge_factor[edge]
+        weight = 1.0 if self._weights is None else float(self._weights[factor])
+        return self._messages.message(edge), weight
+
+    def _stage(self) -> Literal["collect", "distribute", "sweep"]:
+        if not self._two_passes:
+            return "sweep"
+        return "collect" if self._position < self._problem.plan.factors else "distribute"
