@@ -1,0 +1,174 @@
+"""The variables of a text, their states, and which kind of model it describes."""
+
+import re
+from collections.abc import Iterator
+from math import prod
+
+from pgm_widgets.core.domain import States, as_states
+from pgm_widgets.core.errors import suggestion
+from pgm_widgets.core.tables import MAX_TABLE_ENTRIES, Axes
+from pgm_widgets.io.language.script import at_most_one, each
+from pgm_widgets.io.language.statements import (
+    Declaration,
+    GridDeclaration,
+    Kind,
+    Links,
+    Script,
+    Statement,
+    Table,
+    Words,
+)
+from pgm_widgets.io.language.words import Word, spell
+
+KINDS = ("BayesNet", "DynamicBayesNet", "MarkovNet", "FactorGraph")
+MAX_LINKS = 2_000_000
+MAX_DECLARED_STATES = 10_000_000
+
+
+def mentions(script: Script) -> Iterator[tuple[Statement, Word]]:
+    """Each variable that an arc, an edge or a header names, in reading order."""
+    for statement in script:
+        if isinstance(statement, Links):
+            yield from ((statement, word) for group in statement.groups for word in group)
+        elif isinstance(statement, Table):
+            yield from ((statement, word) for word in statement.scope)
+
+
+def evident_kind(script: Script) -> str:
+    """The kind of model that the arcs, edges and tables make."""
+    directed: list[Statement] = []
+    undirected: list[Statement] = []
+    links = 0
+    for statement in script:
+        if isinstance(statement, Links):
+            for sign in statement.signs:
+                if sign.text != statement.signs[0].text:
+                    raise statement.mistake(_MIXED, sign)
+            sizes = list(map(len, statement.groups))
+            if (links := links + sum(map(int.__mul__, sizes, sizes[1:]))) > MAX_LINKS:
+                raise statement.mistake(f"This is past the limit of {MAX_LINKS:,} arcs or edges.")
+            (directed if statement.directed else undirected).append(statement)
+        elif isinstance(statement, Table | GridDeclaration):
+            (directed if getattr(statement, "conditional", 0) else undirected).append(statement)
+        if directed and undirected:
+            raise statement.mistake(_MIXED, getattr(statement, "signs", [None])[0])
+    if undirected:
+        return "FactorGraph" if all(isinstance(own, Table) for own in undirected) else "MarkovNet"
+    return "DynamicBayesNet" if any(word.at for _, word in mentions(directed)) else "BayesNet"
+
+
+_MIXED = "A model is either directed, with -> and P(...), or undirected, with -- and factor(...)."
+
+
+def kind_of(script: Script) -> str:
+    evident = evident_kind(script)
+    statement = at_most_one(each(script, Kind), "model")
+    if statement is None:
+        return evident
+    name = statement.name.text
+    if name not in KINDS:
+        hint = suggestion(name, KINDS)
+        raise statement.mistake(f"There is no kind of model {name!r}.{hint}", statement.name)
+    is_open = not any(isinstance(own, Links | Table | GridDeclaration) for own in script)
+    if not (is_open or name == evident or (name, evident) == ("MarkovNet", "FactorGraph")):
+        raise statement.mistake(f"The other lines make a {evident}, not a {name}.", statement.name)
+    return name
+
+
+def checked_states(statement: Statement, variable: Word, states: Words) -> States:
+    seen = set()
+    for state in states:
+        if state.text in seen:
+            reason = f"{variable.text} has the state {state.text!r} twice."
+            raise statement.mistake(reason + _row_hint(states), state)
+        if statement.lines[0][state.start : state.end].lower() == "else":
+            raise statement.mistake(f"Put this state in quotes: {spell(state.text)}.", state)
+        seen.add(state.text)
+    with statement.blamed(variable):
+        return as_states(variable.text, [state.text for state in states])
+
+
+def _row_hint(states: Words) -> str:
+    numeric = all(re.fullmatch(r"[\d./%]+", state.text) for state in states)
+    return " If this is a row of a table, indent it under its header." if numeric else ""
+
+
+class Declared:
+    """The variables with their states: those that are declared, then those only mentioned."""
+
+    def __init__(self, script: Script) -> None:
+        self.states: dict[str, States] = {}
+        self._places = {statement: place for place, statement in enumerate(script)}
+        self._declared_by: dict[str, Statement] = {}
+        self._entries = self._state_count = 0
+        header = None
+        for statement in script:
+            if isinstance(statement, Declaration):
+                if header is not None:
+                    self._refuse_stray_row(header, statement)
+                self._declare(statement)
+            elif isinstance(statement, GridDeclaration):
+                self._add(statement, statement.variable, ())
+            if type(statement) is not Statement:
+                header = statement if isinstance(statement, Table) else None
+        for statement, word in mentions(script):
+            if not word.text:
+                raise statement.mistake("A name cannot be empty.", word)
+            self.states.setdefault(word.text, ())
+
+    def axes(self, table: Table, scope: Words | None = None) -> Axes:
+        """The variables of a header with their states, which must be declared above it."""
+        axes = []
+        for word in scope or table.scope:
+            name = word.text
+            if not self.states[name]:
+                known = [other for other, states in self.states.items() if states]
+                hint = suggestion(name, known) if name not in self._declared_by else ""
+                if "?" not in hint:
+                    hint = f" Add a line such as {spell(name)}: no, yes"
+                raise table.mistake(f"The states of {name} are not declared.{hint}", word)
+            if self._places[self._declared_by[name]] > self._places[table]:
+                reason = f"The states of {name} are declared below this table. Move them above it."
+                raise table.mistake(reason, word)
+            axes.append((word.full, self.states[name]))
+        return axes
+
+    def count_entries(self, statement: Statement, shape: list[int]) -> None:
+        """`else` makes a large table from one line, so the limit is on all tables together."""
+        self._entries += prod(shape)
+        if self._entries > MAX_TABLE_ENTRIES:
+            raise statement.mistake(
+                f"With this, the tables have {self._entries:,} entries; the limit is "
+                f"{MAX_TABLE_ENTRIES:,}."
+            )
+
+    def _declare(self, statement: Declaration) -> None:
+        states = checked_states(statement, statement.variables[0], statement.states)
+        self._state_count += len(states) * len(statement.variables)
+        if self._state_count > MAX_DECLARED_STATES:
+            raise statement.mistake(f"This is past the limit of {MAX_DECLARED_STATES:,} states.")
+        for word in statement.variables:
+            if word.at:
+                example = f"{spell(word.text)}: no, yes"
+                raise statement.mistake(f"Declare states without brackets: {example}", word)
+            self._add(statement, word, states)
+
+    def _add(self, statement: Declaration | GridDeclaration, word: Word, states: States) -> None:
+        if not word.text:
+            raise statement.mistake("A name cannot be empty.", word)
+        if word.text in self.states:
+            hint = _row_hint(statement.states) if statement.states else ""
+            raise statement.mistake(f"{word.text} is already declared.{hint}", word)
+        if isinstance(statement, GridDeclaration):
+            states = checked_states(statement, word, statement.states)
+        self.states[word.text], self._declared_by[word.text] = states, statement
+
+    def _refuse_stray_row(self, table: Table, statement: Declaration) -> None:
+        """A row that has lost its indentation has the form of a declaration."""
+        labels = [word.text for word in statement.variables]
+        given = [self.states.get(word.text, ()) for word in table.scope[:-1]]
+        fits = len(labels) == len(given) and all(map(tuple.__contains__, given, labels))
+        is_row = labels == ["else"] or fits
+        is_whole = table.numbers or (table.rows and any(map(str.isdigit, labels)))
+        if is_row and not is_whole and statement.states and _row_hint(statement.states):
+            raise statement.mistake(f"Indent this row under {table.title}.")

@@ -1,0 +1,103 @@
+"""Bayesian networks, static or over time, from their statements."""
+
+from graphlib import CycleError, TopologicalSorter
+
+from pgm_widgets.core.errors import ModelError, listing
+from pgm_widgets.io.language.declarations import Declared, mentions
+from pgm_widgets.io.language.rules import is_noisy, read_body
+from pgm_widgets.io.language.script import each
+from pgm_widgets.io.language.statements import Links, Script, Statement, Table
+from pgm_widgets.io.language.words import Word, spell
+from pgm_widgets.models.base import Model
+from pgm_widgets.models.directed import BayesNet
+
+# For each child, its parents in order, each with where the arc is written.
+Arcs = dict[str, dict[str, tuple[Statement, Word]]]
+
+
+def read_bayes_net(script: Script, declared: Declared, over_time: bool) -> Model:
+    if over_time:
+        check_steps(script)
+    arcs = read_arcs(script)
+    tables = {}
+    for table in each(script, Table):
+        if not table.is_missing:
+            axes = declared.axes(table)
+            if not is_noisy(table):
+                declared.count_entries(table, [len(states) for _, states in axes])
+            tables[table.scope[-1].full] = read_body(table, axes)
+    try:
+        if not over_time:
+            return BayesNet(declared.states, arcs, tables)
+        from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
+
+        return DynamicBayesNet(declared.states, arcs, tables)
+    except ModelError as error:
+        _refuse_cycle(script, arcs)
+        last = [own for own in script if type(own) is not Statement][-1]
+        raise last.mistake(str(error)) from None
+
+
+def read_arcs(script: Script) -> Arcs:
+    headers: Arcs = {}
+    for table in each(script, Table):
+        child = table.scope[-1]
+        if child.full in headers:
+            raise table.mistake(f"{child.full} already has a table. Keep one of them.", child)
+        own = headers[child.full] = {}
+        for parent in table.scope[:-1]:
+            if parent.full in own or parent.full == child.full:
+                raise table.mistake(f"{table.title} names {parent.full} twice.", parent)
+            own[parent.full] = table, parent
+    drawn: Arcs = {}
+    for links in each(script, Links):
+        for parent, child in links.pairs:
+            if child.full not in headers:
+                drawn.setdefault(child.full, {}).setdefault(parent.full, (links, child))
+            elif parent.full not in headers[child.full]:
+                given = ", ".join([*headers[child.full], parent.full])
+                raise links.mistake(
+                    f"The table of {child.full} lacks the parent {parent.full}. Remove the arc "
+                    f"{parent.full} -> {child.full}, or write the table P({child.full} | {given}).",
+                    child,
+                )
+    return headers | drawn
+
+
+def check_steps(script: Script) -> None:
+    """Every name has a step, and each arc stays within a step or goes to the next."""
+    for statement, word in mentions(script):
+        name = spell(word.text)
+        if word.at in ("0", "t", "t-1"):
+            continue
+        reason = f"The steps are {name}[0], {name}[t] and {name}[t-1]: the lag is 1 at most."
+        if not word.at:
+            reason = f"In a model over time every name has its step, as in {name}[t]."
+        elif "," in word.at:
+            reason = f"Cells need a grid, declared as in grid {name}[10, 10]: dark, light"
+        raise statement.mistake(reason, word)
+    for statement in script:
+        if isinstance(statement, Table):
+            pairs = [(parent, statement.scope[-1]) for parent in statement.scope]
+        else:
+            pairs = statement.pairs if isinstance(statement, Links) else []
+        for parent, child in pairs:
+            if child.at == "t-1":
+                reason = f"Arcs and tables lead to step [t] or [0], not to {child.full}."
+                raise statement.mistake(reason, child)
+            if (parent.at == "0") != (child.at == "0"):
+                steps = listing(["[0]"] if child.at == "0" else ["[t]", "[t-1]"], "or")
+                raise statement.mistake(f"A parent of {child.full} is at {steps}.", parent)
+
+
+def _refuse_cycle(script: Script, arcs: Arcs) -> None:
+    try:
+        TopologicalSorter(arcs).prepare()
+    except CycleError as error:
+        cycle = error.args[1]
+        places = {statement: place for place, statement in enumerate(script)}
+        written = [arcs[child][parent] for parent, child in zip(cycle, cycle[1:], strict=False)]
+        statement, word = max(written, key=lambda own: (places[own[0]], own[1].start))
+        shown = cycle if len(cycle) < 12 else [*cycle[:5], "...", *cycle[-5:]]
+        reason = f"The arcs form a cycle: {' -> '.join(shown)}. Remove or reverse one of them."
+        raise statement.mistake(reason, word) from None

@@ -1,0 +1,169 @@
+"""Evidence, as `observe`, `do` and `case` give it."""
+
+from collections.abc import Iterable, Mapping, Set
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import States
+from pgm_widgets.core.errors import EvidenceError, suggestion
+from pgm_widgets.core.evidence import read_finding
+from pgm_widgets.io.language.rows import check_state, read_numbers
+from pgm_widgets.io.language.statements import Braces, Finding, Statement, Value, Vector
+from pgm_widgets.io.language.words import Word, spell, write_number
+from pgm_widgets.models.base import DiscreteModel, Model
+
+MAX_OBSERVED_STEPS = 10_000_000
+
+# A finding, with its statement and its line there.
+Placed = tuple[Statement, int, Finding]
+
+
+def states_of(model: Any, variable: str) -> States | None:
+    """None for a continuous variable."""
+    return model.domain[variable] if variable in model.domain else None
+
+
+def has_variable(model: Any, name: str) -> bool:
+    return name in model.domain or (
+        not isinstance(model, DiscreteModel) and name in model.variables
+    )
+
+
+def checked_name(model: Any, key: object) -> str:
+    if not has_variable(model, name := str(key)):
+        raise EvidenceError(f"There is no variable {name!r}.{suggestion(name, model.variables)}")
+    return name
+
+
+def variable_of(model: Any, statement: Statement, word: Word, at: int = 0) -> str:
+    """The name of the variable that `word` means. Over time, its brackets are no part of it."""
+    with statement.blamed(word, at):
+        return checked_name(model, word.full if isinstance(model, DiscreteModel) else word.text)
+
+
+def read_findings(model: Model, findings: Iterable[Placed]) -> dict[str, Any]:
+    evidence: dict[str, Any] = {}
+    steps = 0
+    for statement, at, (word, given) in findings:
+        name = variable_of(model, statement, word, at)
+        if states_of(model, name) == ():
+            reason = f"The states of {name} are not declared. Add a line such as {name}: no, yes"
+            raise statement.mistake(reason, word, at)
+        values = [_read_value(model, statement, at, word, name, value) for value in given]
+        if isinstance(model, DiscreteModel):
+            if values[1:] or values == [None]:
+                raise statement.mistake(
+                    "Commas and ? are for steps over time, and this model has none. To allow "
+                    f"several states, write {name} = {{a, b}}.",
+                    word,
+                    at,
+                )
+            if name in evidence:
+                raise statement.mistake(f"There is already a finding on {name}.", word, at)
+            evidence[name] = values[0]
+            continue
+        first = _first_step(statement, at, word)
+        sequence = evidence.setdefault(name, [])
+        added = max(0, first + len(values) - len(sequence))
+        if (steps := steps + added) > MAX_OBSERVED_STEPS:
+            reason = f"This is past the limit of {MAX_OBSERVED_STEPS:,} observed steps in a text."
+            raise statement.mistake(reason, word, at)
+        sequence += [None] * added
+        for step, value in enumerate(values, first):
+            if value is not None:
+                if sequence[step] is not None:
+                    reason = f"There is already a finding on {name}[{step}]."
+                    raise statement.mistake(reason, word, at)
+                sequence[step] = value
+    return evidence
+
+
+def _first_step(statement: Statement, at: int, word: Word) -> int:
+    if word.at and not (word.at.isdecimal() and len(word.at) < 12):
+        reason = f"Give a step by its number, counting from 0, as in {spell(word.text)}[3]."
+        raise statement.mistake(reason, word, at)
+    return int(word.at or 0)
+
+
+def _read_value(
+    model: Any, statement: Statement, at: int, word: Word, name: str, value: Value
+) -> Any:
+    states = states_of(model, name)
+    if value is None:
+        return None
+    if states is None:
+        if isinstance(value, Braces):
+            raise statement.mistake(f"{name} is continuous. Give numbers.", word, at)
+        entries = value.entries if isinstance(value, Vector) else (value,)
+        if len(entries) != (size := model.emitted_size or len(entries)):
+            raise statement.mistake(f"Each step of {name} has {size} number(s).", word, at)
+        numbers = [
+            read_numbers(statement, at, (entry,), signed=True)[0] if entry else float("nan")
+            for entry in entries
+        ]
+        return numbers if isinstance(value, Vector) else numbers[0]
+    if isinstance(value, Vector):
+        reason = f"Give a state of {name}, or a set as in {{a, b}}, without square brackets."
+        raise statement.mistake(reason, word, at)
+    if isinstance(value, Word):
+        return check_state(statement, at, value, (name, states))
+    named = [check_state(statement, at, state, (name, states)) for state in value.states]
+    if len(set(named)) < len(named):
+        raise statement.mistake("A state is named twice.", value.states[-1], at)
+    likelihoods = read_numbers(statement, at, value.likelihoods)
+    with statement.blamed(word, at):
+        given = dict(zip(named, likelihoods, strict=True)) if likelihoods else set(named)
+        return read_finding(name, states, given)[0]
+
+
+def checked_findings(model: Any, evidence: Any) -> dict[str, Any]:
+    """Evidence from Python, in the form in which it is read from a text."""
+    if evidence is None:
+        return {}
+    if not isinstance(evidence, Mapping):
+        if isinstance(model, DiscreteModel) or len(model.emitted) != 1:
+            raise EvidenceError("Evidence maps variables to findings, as in {'Wet': 'yes'}.")
+        evidence = {model.emitted[0]: evidence}
+    checked = {}
+    for key, given in evidence.items():
+        name = checked_name(model, key)
+        states = states_of(model, name)
+        if isinstance(model, DiscreteModel):
+            checked[name] = _checked_value(name, states, given)
+        elif isinstance(given, str | Mapping | Set) or not isinstance(given, Iterable | None):
+            raise EvidenceError(f"Over time, the evidence on {name} is a list with a step each.")
+        elif given is not None:
+            checked[name] = [_checked_value(name, states, value) for value in given] or None
+    return {name: finding for name, finding in checked.items() if finding is not None}
+
+
+def _checked_value(name: str, states: States | None, value: Any) -> Any:
+    if value is None or (isinstance(value, float) and isnan(value)):
+        return None
+    if states is not None:
+        return read_finding(name, states, value)[0]
+    try:
+        return np.asarray(value, float).tolist()
+    except (TypeError, ValueError):
+        raise EvidenceError(f"{name} is continuous, and {value!r} is no number.") from None
+
+
+def write_finding(model: Model, name: str, finding: Any) -> str:
+    """What follows the equals sign."""
+    states = states_of(model, name)
+    values = [finding] if isinstance(model, DiscreteModel) else finding
+    return ", ".join(_write_value(states or (), value) for value in values)
+
+
+def _write_value(states: States, value: Any) -> str:
+    if isinstance(value, str):
+        return spell(value)
+    if isinstance(value, frozenset):
+        return f"{{{', '.join(spell(state) for state in states if state in value)}}}"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{spell(s)}: {write_number(x)}' for s, x in value.items())}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(_write_value(states, entry) for entry in value)}]"
+    return "?" if value is None or isnan(value) else write_number(value)

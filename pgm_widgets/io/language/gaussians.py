@@ -1,0 +1,217 @@
+"""Models over time with normal distributions: Gaussian emissions, and linear Gaussian models."""
+
+import re
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from lark import Lark, Token, Transformer, UnexpectedInput, v_args
+
+from pgm_widgets.io.language.declarations import Declared
+from pgm_widgets.io.language.directed import check_steps, read_arcs, read_bayes_net
+from pgm_widgets.io.language.rows import ELSE, RowIndex, split_row
+from pgm_widgets.io.language.script import each
+from pgm_widgets.io.language.statements import Links, Script, Table
+from pgm_widgets.io.language.words import (
+    BARE,
+    QUOTED,
+    TWINS,
+    code_end,
+    quote,
+    read_number,
+    spell,
+    unquote,
+    write_number,
+)
+from pgm_widgets.models.base import Model
+from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
+from pgm_widgets.models.temporal.gaussian import Gaussian, covariance, finite
+from pgm_widgets.models.temporal.hmm import HMM
+from pgm_widgets.models.temporal.linear_gaussian import LinearGaussianModel
+
+_GRAMMAR = rf"""
+start: "normal"i _OPEN mean _COMMA "variance"i _EQUALS array _CLOSE
+mean: array                                         -> constant
+    | [array "*"] NAME STEP [SIGN array]            -> linear
+?array: number | vector | "[" vector (_COMMA vector)* "]" -> items
+vector: "[" number (_COMMA number)* "]"             -> items
+number: NUMBER
+
+NUMBER.2: /[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?(\/\d+|%)?(?!\w)/i
+NAME: /(?![*+\-\d.]){BARE}|{QUOTED}/
+STEP: /\[[^\]]*\]/
+SIGN: /[-+]/
+_COMMA: /[,，]/
+_EQUALS: /[=＝]/
+_OPEN: /[(（]/
+_CLOSE: /[)）]/
+%ignore /\s+/
+"""
+_FORM = (
+    "Write a normal distribution as in normal(0, variance=4) or "
+    "normal(0.9 * X[t-1] + 2, variance=4)."
+)
+_SHAPES = (
+    "Normal distributions make a model of two variables: P(X[0]), P(X[t] | X[t-1]) and "
+    "P(Y[t] | X[t]), with the last or all three of them normal."
+)
+
+
+class Normal(NamedTuple):
+    """N(slope @ parent + offset, variance). Without a parent, the offset is the mean."""
+
+    parent: str | None
+    slope: Any
+    offset: Any
+    variance: Any
+
+
+@v_args(inline=True)
+class _Reader(Transformer[Token, Normal]):
+    def start(self, mean: tuple[Any, ...], variance: Any) -> Normal:
+        return Normal._make([*mean, variance])
+
+    def constant(self, offset: Any) -> tuple[Any, ...]:
+        return None, None, offset
+
+    def linear(self, slope: Any, name: Token, step: Token, sign: Any, offset: Any) -> Any:
+        parent = unquote(name.value) + "".join(step.translate(TWINS).split())
+        offset = 0.0 if offset is None else np.multiply(offset, -1 if sign == "-" else 1)
+        return parent, 1.0 if slope is None else slope, offset
+
+    def items(self, *items: Any) -> Any:
+        return np.array(items)
+
+    def number(self, token: Token) -> float:
+        return read_number(token)
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, parser="lalr", transformer=_Reader())
+
+
+def read_gaussian_model(script: Script, declared: Declared) -> Model:
+    normal = [table for table in each(script, Table) if table.is_normal]
+    if not all(word.at for word in normal[0].scope) or not normal[0].conditional:
+        raise normal[0].mistake(_SHAPES)
+    check_steps(script)
+    arcs = {child: list(parents) for child, parents in read_arcs(script).items()}
+    tables = {table.scope[-1].full: table for table in each(script, Table)}
+    emissions = [own for own in normal if len({word.text for word in own.scope}) == 2]
+    if not emissions:
+        raise normal[0].mistake(_SHAPES)
+    names = hidden, emitted = emissions[0].scope[0].text, emissions[0].scope[-1].text
+    shape = {
+        f"{hidden}[0]": [],
+        f"{hidden}[t]": [f"{hidden}[t-1]"],
+        f"{emitted}[t]": [f"{hidden}[t]"],
+    }
+    if {f"{hidden}[0]": []} | arcs != shape or len(declared.states) != 2 or len(normal) == 2:
+        raise normal[-1].mistake(_SHAPES)
+    for table in normal:
+        if declared.states[name := table.scope[-1].text]:
+            raise table.mistake(f"{name} is a number, so it has no states. Remove them.")
+    if normal[1:]:
+        return _linear_model([tables[key] for key in shape], names)
+    gaussian = _emissions(normal[0], declared)
+    rest = [own for own in script if own is not normal[0] and not isinstance(own, Links)]
+    chain: Any = read_bayes_net(rest, declared, over_time=True)
+    given = [chain.cpd(key) if key in chain.families else None for key in list(shape)[:2]]
+    with normal[0].blamed():
+        return HMM(given[0], given[1], gaussian, states=declared.states[hidden], names=names)
+
+
+def _read_normal(table: Table, at: int, start: int, parent: str | None) -> Normal:
+    line = table.lines[at]
+    try:
+        normal: Any = _parser().parse(line[start : code_end(line)])
+    except UnexpectedInput as error:
+        raise table.mistake(_FORM, start + max(0, error.pos_in_stream or 0), at) from None
+    except ValueError:
+        raise table.mistake("Give finite numbers, in rows of one length.", start, at) from None
+    if normal.parent != parent:
+        reason = f"The mean must be a multiple of {parent}, plus a constant if you like."
+        raise table.mistake(reason if parent else "This mean must be a constant.", start, at)
+    return normal
+
+
+def _linear_model(tables: list[Table], names: tuple[str, str]) -> LinearGaussianModel:
+    normals = []
+    for table in tables:
+        if table.numbers is None:
+            raise table.mistake(_FORM)
+        parent = table.scope[0].full if table.scope[1:] else None
+        normals.append(_read_normal(table, 0, table.numbers.start, parent))
+    first, move, sight = normals
+    parameters = {
+        "initial_mean": first.offset, "initial_cov": first.variance,
+        "transition": move.slope, "transition_offset": move.offset,
+        "transition_cov": move.variance,
+        "emission": sight.slope, "emission_offset": sight.offset, "emission_cov": sight.variance,
+    }  # fmt: skip
+    for table, normal in zip(tables, normals, strict=True):
+        with table.blamed(table.numbers):
+            covariance("The variance", normal.variance, len(np.atleast_1d(normal.variance)))
+    with tables[-1].blamed():
+        return LinearGaussianModel(**parameters, names=names)
+
+
+def _emissions(table: Table, declared: Declared) -> Gaussian:
+    if table.numbers is not None:
+        if table.numbers.text.strip().lower() != "normal":
+            reason = "End the header with a colon, and give a row 'STATE: normal(0, variance=1)'."
+            raise table.mistake(reason, table.numbers)
+        return Gaussian()
+    index = RowIndex(declared.axes(table, table.scope[:-1]))
+    lines: dict[int, int] = {}
+    rows = {}
+    for at in table.rows:
+        labels, cells = split_row(table.lines[at])
+        place = index.place(table, at, labels)
+        index.note(table, lines, place, at)
+        normal = _read_normal(table, at, cells[0].start, None)
+        with table.blamed(cells[0], at):
+            mean = np.atleast_1d(finite("The mean", normal.offset))
+            rows[place] = mean, covariance("The variance", normal.variance, len(mean), True)
+    index.check_complete(table, lines)
+    means, variances = zip(*(rows.get(at) or rows[ELSE] for at in range(index.count)), strict=True)
+    return Gaussian(means, variances)
+
+
+def write_gaussians(model: Model) -> list[list[str]]:
+    """The lines of each table of `model` that is normal."""
+    if isinstance(model, LinearGaussianModel):
+        hidden, emitted = model.variables
+        x, y = spell(hidden), spell(emitted)
+        term = x if re.match(r"[^\W\d]", hidden) else quote(hidden)
+        move = _linear(model.transition, f"{term}[t-1]", model.transition_offset)
+        sight = _linear(model.emission, f"{term}[t]", model.emission_offset)
+        return [
+            [f"P({x}[0]) = {_normal(_array(model.initial_mean), model.initial_cov)}"],
+            [f"P({x}[t] | {x}[t-1]) = {_normal(move, model.transition_cov)}"],
+            [f"P({y}[t] | {x}[t]) = {_normal(sight, model.emission_cov)}"],
+        ]
+    if not isinstance(model, DynamicBayesNet) or model.gaussian is None:
+        return []
+    header = f"P({spell(model.emitted[0])}[t] | {spell(model.hidden[0])}[t])"
+    if model.gaussian.mean is None:
+        return [[f"{header} = normal"]]
+    rows = zip(model.states(model.hidden[0]), model.gaussian.mean, model.gaussian.cov, strict=True)
+    return [[f"{header}:", *(f"    {spell(s)}: {_normal(_array(m), c)}" for s, m, c in rows)]]
+
+
+def _normal(mean: str, variance: Any) -> str:
+    return f"normal({mean}, variance={_array(variance)})"
+
+
+def _linear(slope: Any, parent: str, offset: Any) -> str:
+    factor = "" if slope.tolist() == [[1]] else f"{_array(slope)} * "
+    return factor + parent + (f" + {_array(offset)}" if offset.any() else "")
+
+
+def _array(values: Any) -> str:
+    def nested(own: Any) -> str:
+        return f"[{', '.join(map(nested, own))}]" if isinstance(own, list) else write_number(own)
+
+    return nested(values.item() if values.size == 1 else values.tolist())

@@ -1,0 +1,196 @@
+"""The grammar of one line. Rows of numbers, which may be very many, are read in rows.py."""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+from lark import Lark, Token, Transformer, v_args
+
+from pgm_widgets.io.language import statements as say
+from pgm_widgets.io.language.statements import Braces, Finding, Vector, Words
+from pgm_widgets.io.language.words import BARE, QUOTED, TWINS, Word, unquote
+
+# These are keywords only at the start of a line and before a name, where no name could stand.
+KEYWORDS = (
+    "observe", "infer", "steps", "grid", "do", "case", "task", "position", "title", "comment",
+    "model",
+)  # fmt: skip
+_KEYWORD_TERMINALS = "\n".join(
+    rf"_{keyword.upper()}.2: /{keyword}(?=\s+(?:{BARE}|{QUOTED}))/i" for keyword in KEYWORDS
+)
+
+_GRAMMAR = rf"""
+?statement: variables [_COLON words]                        -> declaration
+    | variables (LINK variables)+                           -> links
+    | _P _OPEN variable [_BAR variables] _CLOSE body        -> conditional
+    | _FACTOR _OPEN [variables] _CLOSE body                 -> factor
+    | _GRID variable [_COLON words]                         -> grid
+    | _OBSERVE finding                                      -> observation
+    | _DO finding                                           -> intervention
+    | _CASE word _COLON                                     -> case
+    | _INFER word [_OPEN [settings] _CLOSE]                 -> infer
+    | _TASK word [_OVER variables]                          -> task
+    | _STEPS word                                           -> steps
+    | _POSITION variable _EQUALS NUMBERS                    -> position
+    | _TITLE variable [_EQUALS word]                        -> title
+    | _COMMENT variable [_EQUALS word]                      -> comment
+    | _MODEL word                                           -> kind
+
+body: _COLON                                                -> rows
+    | _EQUALS NUMBERS                                       -> numbers
+    | _EQUALS RULE [_OPEN words _CLOSE] _COLON?             -> rule
+
+cause: variable [_EQUALS word] _COLON NUMBERS               -> items
+
+finding: variable _EQUALS value (_COMMA value)*
+?value: entry
+    | _LEFT entry (_COMMA entry)* _RIGHT                    -> vector
+    | _BEGIN [words] _END                                   -> allowed
+    | _BEGIN likelihood (_COMMA likelihood)* _END           -> likelihoods
+?entry: word
+    | _UNKNOWN                                              -> unknown
+likelihood: word _COLON word                                -> items
+
+settings: setting (_COMMA setting)*                         -> items
+setting: word _EQUALS literal                               -> items
+?literal: NAME                                              -> constant
+    | _LEFT (literal (_COMMA literal)*)? _RIGHT             -> items
+
+variables: variable (_COMMA variable)*                      -> items
+variable: word [_LEFT INDEX _RIGHT]
+words: word (_COMMA word)*                                  -> items
+word: NAME
+
+{_KEYWORD_TERMINALS}
+_P.2: /P(?=\s*[(（])/i
+_FACTOR.2: /factor(?=\s*[(（])/i
+_OVER: /over\b/i
+RULE.2: /(?!normal\b)[a-z][\w-]*+(?=\s*+([(（:：#]|$))/i
+NUMBERS: /[^#\s](?:{QUOTED}|[^#])*+/
+INDEX: /[^\]］#\s][^\]］#]*/
+NAME: /{BARE}|{QUOTED}/
+LINK: /->|--(?!>)|→/
+_COMMA: /[,，、]/
+_COLON: /[:：]/
+_BAR: /[|｜]/
+_EQUALS: /[=＝]/
+_UNKNOWN: /[?？]/
+_OPEN: /[(（]/
+_CLOSE: /[)）]/
+_LEFT: /[\[［]/
+_RIGHT: /[\]］]/
+_BEGIN: /[{{｛]/
+_END: /[}}｝]/
+%ignore /\s+|#.*/
+"""
+
+# A statement that still lacks its lines.
+Head = Callable[..., say.Statement]
+_CONSTANTS = {"true": True, "false": False, "none": None}
+
+
+def _word(token: Token, text: str) -> Word:
+    start = token.start_pos or 0
+    return Word(text, start, start + len(token))
+
+
+@v_args(inline=True)
+class _Reader(Transformer[Token, Any]):
+    def items(self, *items: Any) -> tuple[Any, ...]:
+        return items
+
+    def word(self, token: Token) -> Word:
+        return _word(token, unquote(token.value))
+
+    def variable(self, name: Word, index: Token | None) -> Word:
+        if index is None:
+            return name
+        return name._replace(at="".join(index.translate(TWINS).replace("−", "-").split()))
+
+    def declaration(self, variables: Words, states: Words | None) -> Head:
+        return partial(say.Declaration, variables=variables, states=states or ())
+
+    def links(self, *parts: Any) -> Head:
+        signs = tuple(_word(sign, sign.replace("→", "->")) for sign in parts[1::2])
+        return partial(say.Links, groups=parts[::2], signs=signs)
+
+    def conditional(self, child: Word, parents: Words | None, body: dict[str, Any]) -> Head:
+        return partial(say.Table, conditional=True, scope=(*(parents or ()), child), **body)
+
+    def factor(self, scope: Words | None, body: dict[str, Any]) -> Head:
+        return partial(say.Table, conditional=False, scope=scope or (), **body)
+
+    def rows(self) -> dict[str, Any]:
+        return {}
+
+    def numbers(self, token: Token) -> dict[str, Any]:
+        return {"numbers": _word(token, token.value)}
+
+    def rule(self, token: Token, arguments: Words | None) -> dict[str, Any]:
+        name = token.lower().replace("-", "_")
+        return {"rule": _word(token, name), "arguments": arguments or ()}
+
+    def grid(self, variable: Word, states: Words | None) -> Head:
+        return partial(say.GridDeclaration, variable=variable, states=states or ())
+
+    def observation(self, finding: Finding) -> Head:
+        return partial(say.Observation, finding=finding)
+
+    def intervention(self, finding: Finding) -> Head:
+        return partial(say.Intervention, finding=finding)
+
+    def case(self, name: Word) -> Head:
+        return partial(say.Case, name=name)
+
+    def infer(self, engine: Word, settings: Any) -> Head:
+        return partial(say.Infer, engine=engine, settings=settings or ())
+
+    def task(self, name: Word, over: Words | None) -> Head:
+        return partial(say.TaskChoice, name=name, over=over or ())
+
+    def steps(self, count: Word) -> Head:
+        return partial(say.Steps, count=count)
+
+    def position(self, variable: Word, numbers: Token) -> Head:
+        return partial(say.Position, variable=variable, numbers=_word(numbers, numbers.value))
+
+    def title(self, first: Word, second: Word | None, keyword: str = "title") -> Head:
+        variable, text = (first, second) if second else (None, first)
+        return partial(say.Label, keyword=keyword, variable=variable, text=text)
+
+    def comment(self, first: Word, second: Word | None) -> Head:
+        return self.title(first, second, "comment")
+
+    def kind(self, name: Word) -> Head:
+        return partial(say.Kind, name=name)
+
+    def finding(self, variable: Word, *values: Any) -> Finding:
+        return Finding(variable, values)
+
+    def unknown(self) -> None:
+        return None
+
+    def vector(self, *entries: Word | None) -> Vector:
+        return Vector(entries)
+
+    def allowed(self, states: Words | None) -> Braces:
+        return Braces(states or ())
+
+    def likelihoods(self, *pairs: tuple[Word, Word]) -> Braces:
+        return Braces(*zip(*pairs, strict=True))
+
+    def constant(self, token: Token) -> Any:
+        if token.lower() in _CONSTANTS:
+            return _CONSTANTS[token.lower()]
+        for number in (int, float):
+            try:
+                return number(token)
+            except ValueError:
+                continue
+        return unquote(token.value)
+
+
+@cache
+def parser() -> Lark:
+    starts = ["statement", "finding", "cause"]
+    return Lark(_GRAMMAR, parser="lalr", start=starts, transformer=_Reader())

@@ -1,0 +1,94 @@
+"""What to say about a line that the grammar refuses."""
+
+import re
+from collections.abc import Set
+from difflib import get_close_matches
+
+from pgm_widgets.core.errors import listing
+from pgm_widgets.io.language.grammar import KEYWORDS
+
+EXAMPLES = {
+    "observe": "observe Wet = yes",
+    "infer": "infer Gibbs(samples=20000, seed=1)",
+    "steps": "steps 30",
+    "grid": "grid X[10, 10]: dark, light",
+    "do": "do Sprinkler = yes",
+    "case": 'case "Wet morning":',
+    "task": "task most_probable over Rain, Cloudy",
+    "position": "position Rain = 120, 80",
+    "title": 'title "The wet lawn"',
+    "comment": 'comment Rain = "Overnight"',
+    "model": "model MarkovNet",
+    "p": "P(Wet | Sprinkler, Rain):",
+    "factor": "factor(A, B):",
+}
+
+# Habits from other notations, as patterns over a line's outline. The first that matches is told.
+_HABITS = [
+    (r"^\s*%", "A magic belongs on the first line of a cell of its own."),
+    (r"(^|\s)(//|/\*)", "A comment begins with #."),
+    (r"<->", "An arc has one direction, as in A -> B. An undirected edge is A -- B."),
+    (r"<-", "Write an arc from parent to child, as in A -> B."),
+    (r"=>|-->|- >|\s>\s", "An arc is written A -> B."),
+    (r"[;；]", "Separate names with commas, and give each statement a line of its own."),
+    (r"^\s*p\s*\([^|=]*,", "A table is for one variable given its parents, as in P(A | B, C)."),
+    (
+        r"^\s*p\s*\([^)]*=",
+        "A header names variables only. Write P(A) = 0.3, 0.7 with a number for each state, or "
+        "P(A | B): with a row below it for each state of B.",
+    ),
+    (r"^\s*(p|factor)\s*\([^()]*\)\s*=\s*$", "End the header with a colon if rows follow it."),
+    (r"^\s*(p|factor)\s*\([^()]*\)\s*:\s*\S", "Put numbers after =, or in rows below the header."),
+    (r"^\s*factor\s*\(.*\|", "A factor lists its variables, as in factor(A, B)."),
+    (r"^\s*(observe|do)\s[^=]*=[^=]+=", "Give each finding a line of its own."),
+    (r"^\s*infer\s+p\s*\(", "infer names an engine. Every variable's posterior is shown anyway."),
+    (r"^[^(:=]*:\s*[\[{(]", "List the states without brackets, as in Rain: no, yes."),
+    (r"^[^(:=]*:\s*$", "List the states after the colon, as in Rain: no, yes."),
+    (r"\s[-–—]\s", "An arc is written A -> B, and an undirected edge A -- B."),
+    (r",\s*$", "Remove the comma at the end, or finish the list on this line."),
+]
+_SIGNS = {
+    "NAME": "a name", "NUMBERS": "numbers", "INDEX": "a step or a cell", "LINK": "an arrow",
+    "_COMMA": "a comma", "_COLON": "a colon", "_BAR": "|", "_EQUALS": "=", "_OPEN": "(",
+    "_CLOSE": ")", "_RIGHT": "]", "_END": "}", "_OVER": "over",
+}  # fmt: skip
+_PYTHON = "A %%pgm cell or a .pgm file holds only a model. Put Python in another cell."
+
+
+def explain(outline: str, column: int, expected: Set[str]) -> str:
+    """The reason to give where a line, as `words.outline` gives it, goes wrong at `column`."""
+    # Patterns look near the ends only, so that a huge line costs no more than a short one.
+    code = outline if len(outline) < 400 else outline[:200] + outline[-200:]
+    before, found = outline[:column].strip(), outline[column : column + 1]
+    if found in tuple("\"'“”"):
+        return "This quotation mark is never closed."
+    for pattern, advice in _HABITS:
+        if re.search(pattern, code, re.IGNORECASE):
+            return advice
+    if re.match(r"\s*(import\s|from\s|print\s*\(|\w+\s*=\s*\w+\.\w+\(|\w+\.\w+\()", code):
+        return _PYTHON
+    signs = [sign for name, sign in _SIGNS.items() if name in expected]
+    reason = f"Expected {listing(signs, 'or') or 'the end of the line'} here."
+    first = re.split(r"[\s(:=]", code.strip().lower())[0]
+    if first in EXAMPLES:
+        return f"{reason} An example: {EXAMPLES[first]}"
+    if before.lower() == first and (advice := _after_first_word(before, found)):
+        return advice
+    if "_COMMA" in expected and (found.isalnum() or found in tuple("_.")):
+        return "Separate names with commas, and put a name that holds spaces in quotes."
+    return reason
+
+
+def _after_first_word(word: str, found: str) -> str:
+    if found == "(":
+        return "A table begins with P, as in P(A | B), or with factor, as in factor(A, B)."
+    if found == "=":
+        return (
+            f"Declare states as in {word}: no, yes, and give evidence as in observe {word} = yes."
+        )
+    synonyms = {"evidence": "observe", "given": "observe", "engine": "infer", "run": "infer"}
+    known = {keyword: keyword for keyword in KEYWORDS} | synonyms
+    if nearest := get_close_matches(word.lower(), known, n=1, cutoff=0.75):
+        keyword = known[nearest[0]]
+        return f"{word!r} is no keyword. Did you mean {keyword!r}, as in {EXAMPLES[keyword]}?"
+    return ""

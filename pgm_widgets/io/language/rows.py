@@ -1,0 +1,226 @@
+"""The rows of a table: labels, a colon, and numbers."""
+
+import re
+from collections.abc import Sequence
+from math import prod
+from operator import getitem
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm_widgets.core.domain import States
+from pgm_widgets.core.errors import ModelError, listing, suggestion
+from pgm_widgets.core.tables import ROW_SUM_RENORMALISED, Axes, conditional_table, row_label
+from pgm_widgets.io.language.statements import Statement, Table, Words
+from pgm_widgets.io.language.words import Word, outline, read_number, spell, unquote
+from pgm_widgets.kernels.arrays import Floats
+
+ELSE = -1
+
+
+class Row(NamedTuple):
+    """The words before a row's colon, or None for `else`, and the words after it."""
+
+    labels: Words | None
+    cells: Words
+
+
+def cells_of(line: str, start: int = 0, end: int | None = None) -> Words:
+    """The words between the commas of `line[start:end]`."""
+    words = []
+    for piece in outline(line)[start:end].split(","):
+        first, last = start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())
+        words.append(Word(unquote(line[first:last]), first, max(first, last)))
+        start += len(piece) + 1
+    return tuple(words)
+
+
+def split_row(line: str) -> Row:
+    """A line without a colon has no labels."""
+    colon = outline(line).find(":")
+    if colon < 0:
+        return Row((), cells_of(line))
+    is_else = line[:colon].strip().lower() == "else"
+    return Row(None if is_else else cells_of(line, 0, colon), cells_of(line, colon + 1))
+
+
+def read_numbers(statement: Statement, at: int, cells: Words, signed: bool = False) -> list[float]:
+    numbers = []
+    for cell in cells:
+        spelling = statement.lines[at][cell.start : cell.end]
+        try:
+            numbers.append(read_number(spelling))
+        except ValueError:
+            raise statement.mistake(_not_a_number(spelling), cell, at) from None
+        if numbers[-1] < 0 and not signed:
+            raise statement.mistake("A table's entries cannot be negative.", cell, at)
+    return numbers
+
+
+def read_entries(table: Table, at: int, cells: Words, axis: tuple[str, States]) -> list[float]:
+    """A number for each state of `axis`."""
+    numbers = read_numbers(table, at, cells)
+    name, states = axis
+    if len(numbers) != len(states):
+        reason = (
+            f"{table.title} needs a number for each state of {name} ({listing(states)}): "
+            f"{len(states)}, not {len(numbers)}."
+        )
+        if len(numbers) > len(states) and re.search(r"\b0,\d", table.lines[at]):
+            reason += " Write decimals with a point, as in 0.5."
+        raise table.mistake(reason, cells[min(len(states), len(cells) - 1)], at)
+    return numbers
+
+
+def check_state(statement: Statement, at: int, word: Word, axis: tuple[str, States]) -> str:
+    name, states = axis
+    if word.text not in states:
+        reason = f"{name} has no state {word.text!r}.{suggestion(word.text, states)}"
+        if "=" in word.text:
+            reason = (
+                f"A row names states only, in the order of the header: {listing(states, 'or')}."
+            )
+        raise statement.mistake(reason, word, at)
+    return word.text
+
+
+class RowIndex:
+    """Numbers the combinations of some variables' states, with the last varying fastest."""
+
+    def __init__(self, axes: Axes) -> None:
+        self.axes = axes
+        self.shape = [len(states) for _, states in axes]
+        self.count = prod(self.shape)
+        self.offsets = [
+            {spell(state): place * stride for place, state in enumerate(states)}
+            for axis, (_, states) in enumerate(axes)
+            for stride in [prod(self.shape[axis + 1 :])]
+        ]
+
+    def place(self, table: Table, at: int, labels: Words | None) -> int:
+        if labels is None:
+            return ELSE
+        if len(labels) != len(self.axes):
+            names = listing(name for name, _ in self.axes)
+            raise table.mistake(
+                f"A row of {table.title} begins with a state of {names} and a colon, as in "
+                f"{self.spelling(0)}:",
+                line=at,
+            )
+        place = 0
+        for label, axis, offsets in zip(labels, self.axes, self.offsets, strict=True):
+            if spell(label.text) not in offsets:
+                check_state(table, at, label, axis)
+            place += offsets[spell(label.text)]
+        return place
+
+    def states(self, place: int) -> tuple[str, ...]:
+        indices = np.unravel_index(place, self.shape)
+        return tuple(states[at] for (_, states), at in zip(self.axes, indices, strict=True))
+
+    def spelling(self, place: int) -> str:
+        return "else" if place == ELSE else ", ".join(map(spell, self.states(place)))
+
+    def note(self, table: Table, lines: dict[int, int], place: int, at: int) -> None:
+        """Record in `lines` that the row `place` stands on line `at`."""
+        if lines.setdefault(place, at) != at:
+            reason = f"{table.title} already has the row {self.spelling(place)}."
+            raise table.mistake(reason, line=at)
+
+    def check_complete(self, table: Table, lines: dict[int, int]) -> None:
+        if ELSE in lines or len(lines) == self.count:
+            return
+        place = next(place for place in range(self.count) if place not in lines)
+        label = row_label(self.axes, [int(at) for at in np.unravel_index(place, self.shape)])
+        more = self.count - len(lines) - 1
+        raise table.mistake(
+            f"{table.title} lacks the row {label}{f', and {more:,} more' if more else ''}. Indent "
+            f"a row that begins with '{self.spelling(place)}:' or 'else:' under the header."
+        )
+
+
+def read_table(table: Table, axes: Axes) -> Floats:
+    """The numbers of `table`, with an axis per variable; a conditional table's are normalised."""
+    if table.numbers is not None:
+        values, lines = _single_row(table, table.numbers, axes), {0: 0}
+    elif len(axes) < 2:
+        example = ", ".join(["..."] * min(len(axes[0][1]) if axes else 1, 3))
+        raise table.mistake(f"{table.title} has a single row. Write {table.title} = {example}")
+    else:
+        values, lines = _many_rows(table, axes)
+    values = values.reshape([len(states) for _, states in axes])
+    if not table.conditional:
+        return values
+    try:
+        with np.errstate(over="ignore"):
+            return conditional_table(table.title, axes, values)
+    except ModelError as error:
+        with np.errstate(over="ignore"):
+            sums = values.reshape(-1, values.shape[-1]).sum(axis=1)
+        place = int(np.argmax(np.abs(sums - 1) > ROW_SUM_RENORMALISED + 1e-12))
+        at = lines.get(place) or lines.get(ELSE, 0)
+        column = table.numbers or split_row(table.lines[at]).cells[0]
+        raise table.mistake(f"{error}{_sum_hint(values, sums[place])}", column, at) from None
+
+
+def _single_row(table: Table, numbers: Word, axes: Axes) -> Floats:
+    if len(axes) > 1:
+        raise table.mistake(
+            f"{table.title} has several rows. End its header with a colon, and indent rows such as "
+            f"'{', '.join(spell(states[0]) for _, states in axes[:-1])}: ...' under it.",
+            numbers,
+        )
+    cells = cells_of(table.lines[0], numbers.start)
+    return np.array(read_entries(table, 0, cells, axes[0] if axes else ("no variable", ("one",))))
+
+
+def _many_rows(table: Table, axes: Axes) -> tuple[Floats, dict[int, int]]:
+    index, width = RowIndex(axes[:-1]), len(axes[-1][1])
+    lines: dict[int, int] = {}
+    entries: list[float] = []
+    for at in table.rows:
+        place, numbers = _plain_row(table.lines[at], index.offsets)
+        if len(numbers) != width:
+            row = split_row(table.lines[at])
+            place = index.place(table, at, row.labels)
+            numbers = read_entries(table, at, row.cells, axes[-1])
+        index.note(table, lines, place, at)
+        entries += numbers
+    index.check_complete(table, lines)
+    places, given = np.array(list(lines)), np.reshape(entries, (-1, width))
+    values = np.empty((index.count, width))
+    if ELSE in lines:
+        values[:] = given[places == ELSE]
+    values[places[places != ELSE]] = given[places != ELSE]
+    return values, lines
+
+
+def _plain_row(line: str, offsets: Sequence[dict[str, int]]) -> tuple[int, list[float]]:
+    """A short cut for a row as `to_text` writes it. Any other row gives no numbers."""
+    head, _, tail = line.partition(":")
+    labels = head.split(",")
+    try:
+        numbers = list(map(read_number, tail.split(",")))
+        place = sum(map(getitem, offsets, map(str.strip, labels)))
+    except (KeyError, ValueError):
+        return 0, []
+    return place, numbers if len(labels) == len(offsets) and min(numbers) >= 0 else []
+
+
+def _not_a_number(spelling: str) -> str:
+    if not spelling:
+        return "A number is missing here."
+    if re.fullmatch(r"[\d.%/]+([\s;；]+[\d.%/]+)+", spelling[:200].rstrip(" ;")):
+        return "Separate numbers with commas."
+    if spelling[0] in "[({":
+        return "List the numbers without brackets."
+    return f"{spelling[:40]!r} is no number. Write numbers as in 0.25, 1/4 or 25%."
+
+
+def _sum_hint(values: Floats, total: float) -> str:
+    if abs(total - 100) < 1.1:
+        return " Write percentages with their sign, as in 20%."
+    columns = values.sum(axis=0) if values.ndim == 2 and values.max() <= 1 else 0
+    if np.allclose(columns, 1):
+        return " The columns sum to 1, so rows and columns seem to be swapped."
+    return ""

@@ -1,0 +1,142 @@
+"""What follows a header: a table of numbers, or a rule such as `noisy_or(yes)`."""
+
+from collections.abc import Callable
+from typing import Any
+
+from pgm_widgets.core.errors import listing, suggestion
+from pgm_widgets.core.tables import Axes, check_table_size, conditional_table
+from pgm_widgets.io.language.rows import (
+    ELSE,
+    RowIndex,
+    cells_of,
+    check_state,
+    read_entries,
+    read_numbers,
+    read_table,
+    split_row,
+)
+from pgm_widgets.io.language.script import parse_line
+from pgm_widgets.io.language.statements import Table, Words
+from pgm_widgets.io.language.words import Word, spell
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.rules import Deterministic, NoisyMax, NoisyOr, Rule
+
+
+def read_body(table: Table, axes: Axes) -> Floats | Rule:
+    """What `table` says when its variables have the states of `axes`."""
+    last = table.last_read[:]
+    if last and last[0] == axes:
+        return last[1]
+    with table.blamed():
+        if not is_noisy(table):
+            check_table_size(table.title, [len(states) for _, states in axes])
+        body = _read_rule(table, table.rule, axes) if table.rule else read_table(table, axes)
+    table.last_read[:] = axes, body
+    return body
+
+
+def is_noisy(table: Table) -> bool:
+    return table.rule is not None and table.rule.text.startswith("noisy")
+
+
+def read_cause(table: Table, at: int) -> tuple[Word, Word | None, Words]:
+    """The parts of a row `Cold = yes: 0.4`, or of `leak: 0.01`, which has no state."""
+    parent, state, numbers = parse_line(table, at, "cause")
+    return parent, state, cells_of(table.lines[at], numbers.start_pos)
+
+
+def _read_rule(table: Table, name: Word, axes: Axes) -> Rule:
+    if not table.conditional:
+        raise table.mistake("A factor is a table of numbers. Rules are for P(...).", name)
+    if name.text not in RULES:
+        raise table.mistake(f"There is no rule {name.text!r}.{suggestion(name.text, RULES)}", name)
+    arguments = [check_state(table, 0, word, axes[-1]) for word in table.arguments]
+    return RULES[name.text](table, axes, arguments).checked(table.title, axes)
+
+
+def _noisy_or(table: Table, axes: Axes, arguments: list[str]) -> NoisyOr:
+    name, states = axes[-1]
+    if len(arguments) != 1:
+        choices = listing((f"noisy_or({spell(state)})" for state in states), "or")
+        reason = f"Name the state of {name} that the causes bring about: {choices}."
+        raise table.mistake(reason, table.rule)
+
+    def probability(at: int, cells: Words) -> float:
+        numbers = read_numbers(table, at, cells)
+        if len(numbers) > 1 or numbers[0] > 1:
+            reason = f"Give one probability: that this alone makes {name} = {arguments[0]}."
+            raise table.mistake(reason, cells[-1], at)
+        return numbers[0]
+
+    causes, leak = _causes(table, axes, probability)
+    return NoisyOr(causes, arguments[0], leak or 0.0)
+
+
+def _noisy_max(table: Table, axes: Axes, arguments: list[str]) -> NoisyMax:
+    def distribution(at: int, cells: Words) -> list[float]:
+        numbers = read_entries(table, at, cells, axes[-1])
+        with table.blamed(cells[0], at):
+            conditional_table(f"This row of {table.title}", axes[-1:], numbers)
+        return numbers
+
+    return NoisyMax(*_causes(table, axes, distribution), arguments or None)
+
+
+def _causes(
+    table: Table, axes: Axes, read: Callable[[int, Words], Any]
+) -> tuple[dict[str, dict[str, Any]], Any]:
+    """The rows of a noisy rule by parent and state, and the leak's."""
+    parents = dict(axes[:-1])
+    rows: dict[str, dict[str, Any]] = {}
+    leak = None
+    for at in table.rows:
+        parent, state, cells = read_cause(table, at)
+        if state is None and parent.full.lower() == "leak":
+            if leak is not None:
+                raise table.mistake(f"{table.title} already has a leak.", parent, at)
+            leak = read(at, cells)
+            continue
+        if parent.full not in parents:
+            hint = suggestion(parent.full, [*parents, "leak"])
+            raise table.mistake(f"The header does not name {parent.full!r}.{hint}", parent, at)
+        states = parents[parent.full]
+        if state is None:
+            example = f"{parent.full} = {spell(states[-1])}"
+            raise table.mistake(f"Name the state that acts, as in {example}:", parent, at)
+        own = rows.setdefault(parent.full, {})
+        if check_state(table, at, state, (parent.full, states)) in own:
+            reason = f"{table.title} already has the row {parent.full} = {state.text}."
+            raise table.mistake(reason, parent, at)
+        own[state.text] = read(at, cells)
+    return rows, leak
+
+
+def _deterministic(table: Table, axes: Axes, arguments: list[str]) -> Deterministic:
+    if len(arguments) > (len(axes) == 1):
+        reason = "Only a variable without parents takes its state here. Give rows below."
+        raise table.mistake(reason, table.arguments[-1])
+    index = RowIndex(axes[:-1])
+    lines = {0: 0} if arguments else {}
+    outcomes: dict[tuple[str, ...], str] = {(): arguments[0]} if arguments else {}
+    default = None
+    for at in table.rows:
+        labels, cells = split_row(table.lines[at])
+        place = index.place(table, at, labels)
+        index.note(table, lines, place, at)
+        if len(cells) > 1:
+            reason = f"A deterministic row gives one state of {axes[-1][0]}."
+            raise table.mistake(reason, cells[1], at)
+        state = check_state(table, at, cells[0], axes[-1])
+        if place == ELSE:
+            default = state
+        else:
+            outcomes[tuple(label.text for label in labels or ())] = state
+    index.check_complete(table, lines)
+    return Deterministic(outcomes, default)
+
+
+RULES: dict[str, Callable[[Table, Axes, list[str]], Rule]] = {
+    "noisy_or": _noisy_or,
+    "noisy_max": _noisy_max,
+    "deterministic": _deterministic,
+}

@@ -1,0 +1,121 @@
+"""From a text to its statements, and from a mistake in one of them back to the text."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from lark import UnexpectedCharacters, UnexpectedToken
+
+from pgm_widgets.core.errors import ModelError, ParseError, TooLarge
+from pgm_widgets.io.language.grammar import parser
+from pgm_widgets.io.language.hints import explain
+from pgm_widgets.io.language.statements import (
+    Case,
+    Mistake,
+    Script,
+    Statement,
+    Table,
+    indent_of,
+    is_remark,
+)
+from pgm_widgets.io.language.words import code_end, outline
+
+MAX_CHARACTERS = 256 * 2**20
+LINE_BREAK = re.compile(r"\r\n|\r|\n")
+
+S = TypeVar("S", bound=Statement)
+
+
+def each(script: Script, kind: type[S]) -> list[S]:
+    return [statement for statement in script if type(statement) is kind]
+
+
+def at_most_one(statements: list[S], keyword: str) -> S | None:
+    if statements[1:]:
+        raise statements[1].mistake(f"There is already a line with {keyword}. Keep one of them.")
+    return statements[0] if statements else None
+
+
+def split(text: str) -> list[Statement]:
+    """Every line of `text`, grouped in statements."""
+    if not isinstance(text, str):
+        raise ModelError(f"Expected the text of a model, not {type(text).__name__}. See load().")
+    if len(text) > MAX_CHARACTERS:
+        raise TooLarge(f"The text is past the limit of {MAX_CHARACTERS:,} characters.", len(text))
+    return read_lines(LINE_BREAK.split(text.removeprefix("\ufeff")))
+
+
+def read_lines(lines: list[str]) -> list[Statement]:
+    script: list[Statement] = []
+    start = 0
+    while start < len(lines):
+        try:
+            script.append(_statement(lines, start))
+        except Mistake as mistake:
+            raise _parse_error(mistake, start) from None
+        start += len(script[-1].lines)
+    return script
+
+
+@contextmanager
+def located(script: Script) -> Iterator[None]:
+    """Turn a mistake in a statement of `script` into a `ParseError`."""
+    try:
+        yield
+    except Mistake as mistake:
+        before = script[: script.index(mistake.statement)]
+        raise _parse_error(mistake, sum(len(own.lines) for own in before)) from None
+
+
+def parse_line(statement: Statement, at: int, rule: str) -> Any:
+    """Read line `at` of `statement` by a rule of the grammar."""
+    line = statement.lines[at]
+    try:
+        return parser().parse(line, rule)
+    except UnexpectedToken as error:
+        ended = error.token.type == "$END"
+        column = code_end(line) if ended else error.token.start_pos or 0
+        expected = error.accepts or error.expected
+    except UnexpectedCharacters as error:
+        column, expected = error.pos_in_stream or 0, error.allowed
+    raise statement.mistake(explain(outline(line), column, expected), column, at)
+
+
+def _statement(lines: list[str], start: int) -> Statement:
+    line = lines[start]
+    bare = Statement((line,))
+    # A whole cell may be pasted into a file.
+    if is_remark(line) or (start == 0 and line.startswith("%%pgm")):
+        return bare
+    try:
+        head = parse_line(bare, 0, "statement")
+    except Mistake as mistake:
+        if re.match(r"\s*[\d.]+[\s,%/]+[\d.]", line) and ":" not in line:
+            mistake.reason = "Numbers belong after a header such as P(A) =, or in its rows."
+        raise
+    statement = head(bare.lines)
+    if not isinstance(statement, Case | Table) or getattr(statement, "numbers", None):
+        return statement
+    statement = head(tuple(lines[start : _end_of_rows(lines, start)]))
+    if isinstance(statement, Case):
+        statement.findings.update(
+            {at: parse_line(statement, at, "finding") for at in statement.rows}
+        )
+    return statement
+
+
+def _end_of_rows(lines: list[str], start: int) -> int:
+    """Rows are the lines that are indented further than their header."""
+    depth, end = len(indent_of(lines[start]).expandtabs()), start + 1
+    for at in range(start + 1, len(lines)):
+        if not is_remark(lines[at]):
+            if len(indent_of(lines[at]).expandtabs()) <= depth:
+                break
+            end = at + 1
+    return end
+
+
+def _parse_error(mistake: Mistake, lines_before: int) -> ParseError:
+    line = mistake.statement.lines[mistake.line]
+    return ParseError(mistake.reason, lines_before + mistake.line + 1, mistake.column + 1, line)

@@ -1,0 +1,225 @@
+"""The statements of the language. Each keeps its own lines, so a text is their concatenation."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from pgm_widgets.core.errors import PGMError
+from pgm_widgets.io.language.words import Word, outline
+
+Words = tuple[Word, ...]
+
+
+class Mistake(Exception):
+    """A mistake at a place within one statement, which does not know where it stands in a text."""
+
+    def __init__(self, reason: str, statement: "Statement", line: int, column: int) -> None:
+        super().__init__(reason)
+        self.reason, self.statement, self.line, self.column = reason, statement, line, column
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """A line and the rows indented under it. The base class is a blank line or a comment."""
+
+    lines: tuple[str, ...]
+
+    @property
+    def indent(self) -> str:
+        return indent_of(self.lines[0])
+
+    @property
+    def rows(self) -> list[int]:
+        """The numbers of the lines that hold rows."""
+        return [at for at, line in enumerate(self.lines) if at and not is_remark(line)]
+
+    def mistake(self, reason: str, where: Word | int | None = None, line: int = 0) -> Mistake:
+        if where is None:
+            where = len(indent_of(self.lines[line]))
+        return Mistake(reason, self, line, where.start if isinstance(where, Word) else where)
+
+    @contextmanager
+    def blamed(self, where: Word | None = None, line: int = 0) -> Iterator[None]:
+        """Report what the rest of the package refuses as a mistake at this place."""
+        try:
+            yield
+        except PGMError as error:
+            raise self.mistake(str(error), where, line) from None
+
+
+Script = Sequence[Statement]
+
+
+@dataclass(frozen=True, eq=False)
+class Kind(Statement):
+    """`model MarkovNet`"""
+
+    name: Word
+
+
+@dataclass(frozen=True, eq=False)
+class Declaration(Statement):
+    """`A, B: no, yes`"""
+
+    variables: Words
+    states: Words
+
+    @cached_property
+    def state_names(self) -> tuple[str, ...]:
+        return tuple(state.text for state in self.states)
+
+
+@dataclass(frozen=True, eq=False)
+class GridDeclaration(Statement):
+    """`grid X[10, 10]: dark, light`"""
+
+    variable: Word
+    states: Words
+
+
+@dataclass(frozen=True, eq=False)
+class Links(Statement):
+    """`A, B -> C -> D` or `A -- B`"""
+
+    groups: tuple[Words, ...]
+    signs: Words
+
+    @property
+    def directed(self) -> bool:
+        return self.signs[0].text == "->"
+
+    @property
+    def pairs(self) -> list[tuple[Word, Word]]:
+        return [(a, b) for left, right in pairwise(self.groups) for a in left for b in right]
+
+
+@dataclass(frozen=True, eq=False)
+class Table(Statement):
+    """`P(C | A, B)` or `factor(A, B, C)`: in both, `scope` is A, B, C."""
+
+    conditional: bool
+    scope: Words
+    numbers: Word | None = None
+    rule: Word | None = None
+    arguments: Words = ()
+    # The axes that the table was last read with, and the outcome: an edit reads only what changed.
+    last_read: list[Any] = field(default_factory=list, repr=False)
+
+    @property
+    def is_missing(self) -> bool:
+        """`P(B | A) = ?` gives the parents and leaves the numbers open."""
+        return self.numbers is not None and self.numbers.text.strip() in ("?", "？")
+
+    @cached_property
+    def is_normal(self) -> bool:
+        if self.numbers is not None:
+            return bool(re.match(r"(?i)normal\b", self.numbers.text))
+        row = next((line for line in self.lines[1:] if not is_remark(line)), "")
+        return not self.rule and bool(re.search(r"(?i):\s*normal\s*\(", outline(row)))
+
+    @property
+    def title(self) -> str:
+        return table_title(self.conditional, [word.full for word in self.scope])
+
+
+class Braces(NamedTuple):
+    """`{a, b}`, or `{a: 0.8, b: 0.2}` with `likelihoods`."""
+
+    states: Words
+    likelihoods: Words = ()
+
+
+class Vector(NamedTuple):
+    """`[1.5, ?]`: one step of a continuous variable with several components."""
+
+    entries: tuple[Word | None, ...]
+
+
+Value = Word | Braces | Vector | None
+
+
+class Finding(NamedTuple):
+    """`X = a, ?, {a, b}`: a value for each step, with None for `?`."""
+
+    variable: Word
+    values: tuple[Value, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Observation(Statement):
+    """`observe X = a`"""
+
+    finding: Finding
+
+
+@dataclass(frozen=True, eq=False)
+class Intervention(Statement):
+    """`do X = a`"""
+
+    finding: Finding
+
+
+@dataclass(frozen=True, eq=False)
+class Case(Statement):
+    """`case NAME:`, with its findings by line."""
+
+    name: Word
+    findings: dict[int, Finding] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Infer(Statement):
+    """`infer Gibbs(samples=1000)`"""
+
+    engine: Word
+    settings: tuple[tuple[Word, Any], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class TaskChoice(Statement):
+    """`task most_probable over A, B`"""
+
+    name: Word
+    over: Words
+
+
+@dataclass(frozen=True, eq=False)
+class Steps(Statement):
+    """`steps 30`"""
+
+    count: Word
+
+
+@dataclass(frozen=True, eq=False)
+class Position(Statement):
+    """`position A = 120, 80`"""
+
+    variable: Word
+    numbers: Word
+
+
+@dataclass(frozen=True, eq=False)
+class Label(Statement):
+    """`title "..."` or `comment A = "..."`"""
+
+    keyword: str
+    variable: Word | None
+    text: Word
+
+
+def table_title(conditional: bool, scope: Sequence[str]) -> str:
+    if not conditional:
+        return f"factor({', '.join(scope)})"
+    return f"P({scope[-1]} | {', '.join(scope[:-1])})" if scope[1:] else f"P({scope[0]})"
+
+
+def indent_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]
+
+
+def is_remark(line: str) -> bool:
+    return line.lstrip()[:1] in ("", "#")

@@ -1,0 +1,158 @@
+"""Markov networks, factor graphs and grids, from their statements."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import States
+from pgm_widgets.core.factor import Factor
+from pgm_widgets.core.tables import Axes
+from pgm_widgets.io.language.declarations import Declared, mentions
+from pgm_widgets.io.language.rules import read_body
+from pgm_widgets.io.language.script import at_most_one, each
+from pgm_widgets.io.language.statements import GridDeclaration, Links, Script, Statement, Table
+from pgm_widgets.io.language.words import Word, spell
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.grids import Grid, check_grid_size
+from pgm_widgets.models.undirected import FactorGraph, MarkovNet, UndirectedModel
+
+# A grid that has further variables or factors is kept cell by cell, which takes far more memory.
+MAX_LISTED_CELLS = 256 * 256
+_CELL = re.compile(r"([0-9]{1,9}),([0-9]{1,9})")
+
+
+def read_undirected(script: Script, declared: Declared, kind: str) -> UndirectedModel:
+    if grid := at_most_one(each(script, GridDeclaration), "grid"):
+        return _read_grid(script, declared, grid)
+    for statement, word in mentions(script):
+        if word.at:
+            _refuse_brackets(statement, word)
+    factors = [_factor(table, declared) for table in each(script, Table)]
+    if kind == "FactorGraph":
+        return FactorGraph(factors, declared.states)
+    return MarkovNet(factors, declared.states, edges=_edges(script))
+
+
+def cell_axes(name: str, shape: tuple[int, int], states: States) -> Axes:
+    """The axes of `factor(X):`, whose rows are labelled by a cell's row and column."""
+    rows, columns = (tuple(map(str, range(size))) for size in shape)
+    return [(f"{name}'s row", rows), (f"{name}'s column", columns), (name, states)]
+
+
+def _numbers(table: Table, declared: Declared, axes: Axes) -> Any:
+    if table.is_missing:
+        raise table.mistake("A factor needs its numbers. An edge alone is A -- B.", table.numbers)
+    declared.count_entries(table, [len(states) for _, states in axes])
+    return read_body(table, axes)
+
+
+def _factor(table: Table, declared: Declared) -> Factor:
+    seen = set()
+    for word in table.scope:
+        if word.full in seen:
+            raise table.mistake(f"{table.title} names {word.full} twice.", word)
+        seen.add(word.full)
+    axes = declared.axes(table)
+    return Factor(dict(axes), _numbers(table, declared, axes))
+
+
+def _edges(script: Script) -> list[tuple[str, str]]:
+    edges = []
+    for links in each(script, Links):
+        for first, second in links.pairs:
+            if first.full == second.full:
+                raise links.mistake(f"An edge cannot join {first.full} to itself.", second)
+            edges.append((first.full, second.full))
+    return edges
+
+
+def _refuse_brackets(statement: Statement, word: Word) -> None:
+    raise statement.mistake(
+        f"In an undirected model, brackets mean a cell, and {word.text} is no grid. Declare one as "
+        f"in grid {spell(word.text)}[10, 10]: dark, light",
+        word,
+    )
+
+
+def _read_grid(script: Script, declared: Declared, grid: GridDeclaration) -> MarkovNet:
+    name = grid.variable.text
+    states, shape = declared.states[name], _shape(grid)
+    _check_cells(script, name, shape)
+    declared.count_entries(grid, [*shape, len(states)])
+    unary, pairwise = np.ones((*shape, len(states) or 1)), None
+    others = []
+    for table in each(script, Table):
+        scope = [word.full for word in table.scope]
+        if scope == [name, name]:
+            values = _numbers(table, declared, declared.axes(table))
+            pairwise = values if pairwise is None else _product(table, pairwise, values)
+        elif scope == [name]:
+            axes = declared.axes(table)
+            if table.numbers:
+                declared.count_entries(table, list(unary.shape))
+            else:
+                axes = cell_axes(name, shape, states)
+            unary = _product(table, unary, _numbers(table, declared, axes))
+        elif len(scope) == 1 and table.scope[0].text == name:
+            cell = tuple(map(int, table.scope[0].at.split(",")))
+            values = _numbers(table, declared, declared.axes(table))
+            unary[cell] = _product(table, unary[cell], values)
+        else:
+            others.append(_factor(table, declared))
+    model = Grid(unary, pairwise, states or 1, name)
+    edges = _edges(script)
+    if states and not (others or edges) and len(declared.states) == 1:
+        return model
+    if len(model.variables) > MAX_LISTED_CELLS:
+        raise grid.mistake(
+            f"A grid without states, or with further variables, edges or factors, may have "
+            f"{MAX_LISTED_CELLS:,} cells."
+        )
+    declared.count_entries(grid, [len(model.edges), len(states), len(states)])
+    domain = {}
+    for variable, own in declared.states.items():
+        domain.update(dict.fromkeys(model.variables if variable == name else [variable], own))
+    factors = [*(model.factors if states else ()), *others]
+    with grid.blamed():
+        return MarkovNet(factors, domain, edges=[*model.edges, *edges])
+
+
+def _shape(grid: GridDeclaration) -> tuple[int, int]:
+    match = _CELL.fullmatch(grid.variable.at)
+    if not match or not int(match[1]) * int(match[2]):
+        example = f"grid {spell(grid.variable.text)}[10, 10]"
+        raise grid.mistake(f"Give the numbers of rows and columns, as in {example}", grid.variable)
+    with grid.blamed(grid.variable):
+        check_grid_size(int(match[1]), int(match[2]))
+    return int(match[1]), int(match[2])
+
+
+def _check_cells(script: Script, name: str, shape: tuple[int, int]) -> None:
+    last = f"{name}[{shape[0] - 1},{shape[1] - 1}]"
+    for statement, word in mentions(script):
+        if word.text != name:
+            if word.at:
+                _refuse_brackets(statement, word)
+        elif word.at:
+            match = _CELL.fullmatch(word.at)
+            cell = (int(match[1]), int(match[2])) if match else shape
+            if cell[0] >= shape[0] or cell[1] >= shape[1] or word.at != f"{cell[0]},{cell[1]}":
+                raise statement.mistake(f"The cells run from {name}[0,0] to {last}.", word)
+        elif not (
+            isinstance(statement, Table)
+            and [own.full for own in statement.scope] in ([name], [name, name])
+        ):
+            raise statement.mistake(
+                f"{name} is a grid. Name a cell, as in {last}; factor({name}) is on every cell, "
+                f"and factor({name}, {name}) on every edge.",
+                word,
+            )
+
+
+def _product(table: Table, first: Floats, second: Floats) -> Floats:
+    try:
+        with np.errstate(over="raise", under="raise"):
+            return first * second
+    except FloatingPointError:
+        raise table.mistake("The product of these factors is out of range.") from None

@@ -1,0 +1,108 @@
+"""How names and numbers are spelled."""
+
+import re
+from functools import lru_cache
+from math import gcd, isfinite
+from typing import NamedTuple
+
+TWINS = str.maketrans("，、：｜（）＝［］｛｝？", ",,:|()=[]{}?")
+_PUNCTUATION = r"\s,，、:：|｜()（）=＝\[\]［］{}｛｝?？;；#\"“”→"
+# A name may hold an apostrophe, as in X', but not begin with one.
+BARE = rf"(?!')(?:(?!->|--|<-)[^{_PUNCTUATION}])++"
+QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|“[^”]*+”)"""
+
+_QUOTED = re.compile(QUOTED)
+_HIDDEN = re.compile(rf"(?<![^{_PUNCTUATION}>-]){QUOTED}|#.*")
+_PLAIN = re.compile(rf"(?!(?i:else)$)(?=(?:[\w.]|[^\x00-\x7f])++$){BARE}")
+_ESCAPE = re.compile(r"""\\(["'\\n]|u[0-9a-fA-F]{4}|U00(?:0[0-9a-fA-F]|10)[0-9a-fA-F]{4})""")
+_FRACTIONS = {
+    above / below: f"{above}/{below}"
+    for below in range(3, 37)
+    for above in range(1, below)
+    if gcd(above, below) == 1 and len(repr(above / below)) > 8
+}
+
+
+class Word(NamedTuple):
+    """A name without its quotes, where it stands in its line, and what its brackets hold."""
+
+    text: str
+    start: int
+    end: int
+    at: str = ""
+
+    @property
+    def full(self) -> str:
+        return f"{self.text}[{self.at}]" if self.at else self.text
+
+
+def unquote(spelling: str) -> str:
+    if not _QUOTED.fullmatch(spelling):
+        return spelling
+    return _ESCAPE.sub(lambda match: _unescape(match[1]), spelling[1:-1])
+
+
+def quote(text: str) -> str:
+    return f'"{"".join(map(_escape, text))}"'
+
+
+@lru_cache(maxsize=2**14)
+def spell(name: str) -> str:
+    """A name as the language reads it back.
+
+    >>> print(spell("心情"), spell("very high"), spell("else"))
+    心情 "very high" "else"
+    """
+    return name if name.isprintable() and _PLAIN.fullmatch(name) else quote(name)
+
+
+def outline(line: str) -> str:
+    """`line` without its comment, with quoted text blotted out and punctuation made ASCII."""
+    blotted = _HIDDEN.sub(lambda match: "" if match[0][0] == "#" else "_" * len(match[0]), line)
+    return blotted.translate(TWINS)
+
+
+def code_end(line: str) -> int:
+    """Where the comment of `line` begins, with the spaces before it."""
+    return len(outline(line).rstrip())
+
+
+def read_number(text: str) -> float:
+    """A finite number, or else a ValueError.
+
+    >>> read_number("1e-3"), read_number("1/4"), read_number("20%")
+    (0.001, 0.25, 0.2)
+    """
+    if "/" in text:
+        above, below = map(float, text.split("/"))
+        number = above / below if below else float("nan")
+    elif text.rstrip().endswith(("%", "％")):
+        # Moving the point is exact, and dividing by 100 is not.
+        digits, _, exponent = text.rstrip()[:-1].rstrip().lower().partition("e")
+        number = float(f"{digits}e{int(exponent or 0) - 2}")
+    else:
+        number = float(text)
+    if not isfinite(number):
+        raise ValueError(f"{text.strip()!r} is not a finite number")
+    return number
+
+
+def write_number(number: float) -> str:
+    """The shortest text that is read back as exactly `number`.
+
+    >>> write_number(2.0), write_number(0.25), write_number(1 / 3)
+    ('2', '0.25', '1/3')
+    """
+    return _FRACTIONS.get(number) or repr(float(number) + 0.0).removesuffix(".0")
+
+
+def _escape(letter: str) -> str:
+    if letter in '"\\\n':
+        return "\\" + letter.replace("\n", "n")
+    if letter.isprintable():
+        return letter
+    return f"\\u{ord(letter):04x}" if ord(letter) < 2**16 else f"\\U{ord(letter):08x}"
+
+
+def _unescape(code: str) -> str:
+    return chr(int(code[1:], 16)) if code[1:] else code.replace("n", "\n")
