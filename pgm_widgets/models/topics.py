@@ -1,0 +1,143 @@
+"""Topic models."""
+
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import as_states
+from pgm_widgets.core.errors import ModelError, SettingError
+from pgm_widgets.core.tables import conditional_table, weights
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.base import Metadata, Model, counted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_TOPICS = 10_000
+_SHOWN_TOPICS, _SHOWN_WORDS = 20, 8
+
+
+class TopicModel(Model):
+    """Latent Dirichlet allocation (Blei, Ng and Jordan 2003).
+
+    A document has a mixture of topics theta ~ Dirichlet(alpha). Each of its words picks a topic
+    z ~ theta, and then a word from that topic's distribution beta_z ~ Dirichlet(eta).
+
+    `topics` is their number, for a model that is yet to be fitted; or a row of word probabilities
+    for each. `words` names the columns. `alpha` and `eta` default to 1 / the number of topics.
+
+    >>> TopicModel([[0.6, 0.4, 0], [0, 0.3, 0.7]], words=["goal", "score", "violin"])
+    <TopicModel: 2 topics, 3 words>
+      0: goal, score
+      1: violin, score
+    """
+
+    def __init__(
+        self,
+        topics: Any,
+        words: Iterable[Any] | None = None,
+        *,
+        alpha: float | None = None,
+        eta: float | None = None,
+        meta: Metadata | None = None,
+    ) -> None:
+        if words is None and hasattr(topics, "columns"):
+            words = topics.columns
+        self._words = as_states("The vocabulary", words)
+        self._topics: Floats | None = None
+        if isinstance(topics, Integral | int) and not isinstance(topics, bool):
+            self._count = int(topics)
+        else:
+            table = weights("The topics", topics)
+            if table.ndim != 2:
+                raise ModelError("topics is their number, or a row of word probabilities for each.")
+            self._count = len(table)
+            self._words = self._words or as_states("The vocabulary", table.shape[1])
+            axes = [("topic", as_states("topic", len(table))), ("word", self._words)]
+            self._topics = conditional_table("The table of topics", axes, table)
+        if not 1 <= self._count <= MAX_TOPICS:
+            raise ModelError(f"A topic model needs 1 to {MAX_TOPICS:,} topics, not {self._count}.")
+        self._alpha = _concentration("alpha", alpha, self._count)
+        self._eta = _concentration("eta", eta, self._count)
+        self._meta = meta or Metadata()
+
+    @property
+    def topic_count(self) -> int:
+        return self._count
+
+    @property
+    def words(self) -> tuple[str, ...]:
+        """The vocabulary; empty where it is left to the data."""
+        return self._words
+
+    @property
+    def alpha(self) -> float:
+        return self._alpha
+
+    @property
+    def eta(self) -> float:
+        return self._eta
+
+    @property
+    def is_complete(self) -> bool:
+        return self._topics is not None
+
+    @property
+    def topics(self) -> Floats:
+        """P(word | topic), as a read-only array with a row per topic."""
+        if self._topics is None:
+            raise ModelError("The model has no topics yet. Use fit(model, counts).model.")
+        return self._topics
+
+    def top_words(self, count: int = 10) -> list[dict[str, float]]:
+        """For each topic, its likeliest words with their probabilities, the likeliest first."""
+        if not isinstance(count, Integral | int) or count < 1:
+            raise SettingError(f"count must be a whole number from 1, not {count!r}.")
+        tops = []
+        for row in self.topics:
+            least = np.partition(row, -count)[-count] if count < len(row) else 0
+            best = np.flatnonzero((row >= least) & (row > 0))
+            best = best[np.argsort(-row[best], kind="stable")][:count]
+            tops.append({self._words[word]: float(row[word]) for word in best})
+        return tops
+
+    def to_frame(self) -> "pd.DataFrame":
+        """`topics`, with a column per word."""
+        import pandas as pd
+
+        return pd.DataFrame(self.topics, columns=list(self._words)).rename_axis("topic")
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, TopicModel):
+            return NotImplemented
+        tables = np.asarray(self._topics), np.asarray(other._topics)
+        return self._key() == other._key() and np.array_equal(*tables)
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def _key(self) -> tuple[Any, ...]:
+        return self._count, self._words, self._alpha, self._eta
+
+    def __repr__(self) -> str:
+        topics = counted(self._count, "topic")
+        if self._topics is None:
+            return f"<TopicModel: {topics}, not fitted>"
+        tops = self.top_words(_SHOWN_WORDS)[:_SHOWN_TOPICS]
+        lines = [f"{topic}: {', '.join(words)}" for topic, words in enumerate(tops)]
+        if self._count > _SHOWN_TOPICS:
+            lines.append(f"... {self._count - _SHOWN_TOPICS:,} more topics")
+        return "\n  ".join([f"<TopicModel: {topics}, {counted(len(self._words), 'word')}>", *lines])
+
+    def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> dict[str, Any]:
+        return {"text/plain": repr(self)}
+
+
+def _concentration(name: str, given: Any, topics: int) -> float:
+    if given is None:
+        return 1 / topics
+    if isinstance(given, bool) or not isinstance(given, Real) or not 1e-6 <= float(given) <= 1e6:
+        raise ModelError(f"{name} must be one number from 1e-6 to 1e6, not {given!r}.")
+    return float(given)
