@@ -38,6 +38,7 @@ from .inference.temporal.forward_backward import ForwardBackward as ForwardBackw
 from .inference.temporal.kalman import KalmanFilter as KalmanFilter
 from .inference.temporal.particle_filter import ParticleFilter as ParticleFilter
 from .inference.variational.belief_propagation import BeliefPropagation as BeliefPropagation
+from .inference.variational.computation_tree import computation_tree as computation_tree
 from .inference.variational.mean_field import MeanField as MeanField
 from .inference.variational.tree_reweighted import TreeReweighted as TreeReweighted
 from .io.data.reader import read_data as read_data

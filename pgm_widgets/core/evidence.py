@@ -1,6 +1,6 @@
 """Evidence: what is known about some variables, checked against their states."""
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping, Set, Sized
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,7 @@ def read_finding(variable: str, states: States, given: Any) -> tuple[Finding, Fl
     if isinstance(given, Set):
         likelihood[[state_index(variable, states, state) for state in given]] = 1
         return frozenset(map(str, given)), likelihood
-    if np.ndim(given) > 0:
+    if isinstance(given, Sized) and not isinstance(given, str):
         raise EvidenceError(
             f"A list means steps over time, and {variable} has none. Give a state, a set of "
             "allowed states, or a dict of likelihoods."
@@ -88,6 +88,9 @@ class Evidence(Mapping[str, Finding]):
     def is_soft(self) -> bool:
         """Whether a finding gives likelihoods, so that P(evidence) has no fixed scale."""
         return any(isinstance(finding, dict) for finding in self._findings.values())
+
+    def without(self, variable: str) -> dict[str, Finding]:
+        return {name: finding for name, finding in self._findings.items() if name != variable}
 
     def likelihoods(self, flat: FlatFactors) -> Floats:
         """A new vector with an entry per state of `flat`: the factor that the evidence adds."""

@@ -18,6 +18,7 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},
     "no_cfunc_wrapper": True,
 }
+_INTERNAL = _OPTIONS | {"cache": False, "no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -29,16 +30,24 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(**_OPTIONS)(function))
 
 
+def lean_kernel(function: Function) -> Function:
+    """A `kernel` that allocates nothing, so that its arrays need no reference counts."""
+    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+
+
 def subroutine(function: Function) -> Function:
     """Compile a function that only other kernels call, which is quicker than making a `kernel`."""
-    options = _OPTIONS | {"cache": False, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_INTERNAL)(function))
 
 
 def inner_loop(function: Function) -> Function:
     """A `subroutine` that allocates nothing, so that its arrays need no reference counts."""
-    options = _OPTIONS | {"cache": False, "no_cpython_wrapper": True, "_nrt": False}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_INTERNAL, _nrt=False)(function))
+
+
+def innermost(function: Function) -> Function:
+    """An `inner_loop` so short that passing it tuples of arrays would cost more than its work."""
+    return cast(Function, numba.njit(**_INTERNAL, _nrt=False, forceinline=True)(function))
 
 
 def inlined(function: Function) -> Function:

@@ -169,5 +169,13 @@ class DiscreteModel(Model, ABC):
         return "\n".join([f"<{kind}: {counts}>", *self.meta.notes])
 
 
+def require_static(model: object, asker: str) -> None:
+    if not isinstance(model, DiscreteModel):
+        raise ModelError(
+            f"{asker} needs a Bayesian network, Markov network or factor graph, not "
+            f"{type(model).__name__}. A dynamic network becomes one by unroll(steps)."
+        )
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

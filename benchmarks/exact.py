@@ -1,0 +1,162 @@
+"""`pgm.infer` with every marginal read, on the bnlearn networks with 10% of nodes observed.
+
+The peer is the fastest of pyAgrum's LazyPropagation and ShaferShenoyInference, on one thread or
+on all. Findings are drawn from the network itself. A click adds, changes or retracts one finding,
+in turn; the peer keeps its engine, and our time includes replanning. A first query is on a freshly
+loaded model, with kernels compiled. Times are means over three sets of findings, and every answer
+is compared with the peer's to 1e-5. Memory is the growth of peak resident size in a new process.
+"""
+
+import gzip
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from itertools import product
+from multiprocessing import get_context
+from os import cpu_count
+from pathlib import Path
+from statistics import geometric_mean, mean
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+import numpy as np
+import psutil
+import pyagrum as gum
+
+import pgm_widgets as pgm
+from benchmarks.harness import SHARED_DATA, Table, duration, ratio, timed
+
+Findings = dict[str, str]
+PEER_ENGINES = ("LazyPropagation", "ShaferShenoyInference")
+LARGEST = ("barley", "diabetes", "link", "munin1", "munin2")
+
+
+def click_sequence(net: pgm.BayesNet, seed: int) -> list[Findings]:
+    """The first findings, and the findings after each of three clicks."""
+    rng = np.random.default_rng(seed)
+    drawn: dict[str, int] = {}
+    for name in net.topological_order:
+        row = net.table(name)[tuple(drawn[parent] for parent in net.parents(name))]
+        drawn[name] = rng.choice(len(row), p=row)
+    added, *names = rng.permutation(net.variables)[: 1 + max(1, len(drawn) // 10)].tolist()
+    first = {name: net.states(name)[drawn[name]] for name in names}
+    more = first | {added: net.states(added)[drawn[added]]}
+    for name in [*names, added]:
+        belief = pgm.infer(net, more | {name: None})[name]
+        if others := [state for state in belief if belief[state] > 1e-6 and state != more[name]]:
+            changed = more | {name: others[0]}
+            break
+    else:
+        changed = first
+    return [first, more, changed, {k: v for k, v in changed.items() if k != names[-1]}]
+
+
+def ours(net: pgm.BayesNet, findings: Findings) -> list[np.ndarray]:
+    posterior = pgm.infer(net, findings)
+    return [posterior[name].probs for name in net.variables]
+
+
+def peer_session(
+    bn: gum.BayesNet, engine: str, threads: int, net: pgm.BayesNet, sequence: list[Findings]
+) -> Iterator[tuple[float, list[gum.Tensor]]]:
+    """The time and the answer of each query in turn."""
+    nodes = [bn.idFromName(name) for name in net.variables]
+    inference, before = None, {}
+    for findings in sequence:
+        places = {name: net.states(name).index(state) for name, state in findings.items()}
+        began = perf_counter()
+        if inference is None:
+            inference = getattr(gum, engine)(bn)
+            inference.setNumberOfThreads(threads)
+        for name in before.keys() - places.keys():
+            inference.eraseEvidence(name)
+        for name, place in places.items() - before.items():
+            (inference.chgEvidence if name in before else inference.addEvidence)(name, place)
+        inference.makeInference()
+        answer = [inference.posterior(node) for node in nodes]
+        yield perf_counter() - began, answer
+        before = places
+
+
+def compare(path: Path) -> tuple[float, float, float, float]:
+    """Our first query and click, and then the peer's."""
+    bn, net = gum.loadBN(str(path)), pgm.load(path)
+    sequences = [click_sequence(net, seed) for seed in range(3)]
+    sessions = []
+    for sequence in sequences:
+        repeats = [[timed(partial(ours, fresh, findings)) for findings in sequence]
+                   for fresh in map(pgm.load, [path] * 3)]  # fmt: skip
+        sessions.append(np.median(repeats, axis=0))
+    peer_firsts, peer_clicks, best = [], [], np.inf
+    for engine, threads in product(PEER_ENGINES, {1, cpu_count() or 1}):
+        times = []
+        for sequence in sequences:
+            repeats = []
+            while len(repeats) < 3 and np.sum(repeats) < 0.3:
+                repeats.append([])
+                session = peer_session(bn, engine, threads, net, sequence)
+                for findings, (seconds, answer) in zip(sequence, session, strict=True):
+                    repeats[-1].append(seconds)
+                    theirs = np.concatenate([marginal.toarray() for marginal in answer])
+                    np.testing.assert_allclose(pgm.infer(net, findings).probs, theirs, atol=1e-5)
+            times.append(np.median(repeats, axis=0))
+            if np.sum(times) > 2 * best + 1:
+                break
+        else:
+            best = min(best, np.sum(times))
+            peer_firsts.append(mean(session[0] for session in times))
+            peer_clicks.append(mean(session[1:].mean() for session in times))
+    first, click = mean(s[0] for s in sessions), mean(s[1:].mean() for s in sessions)
+    return first, click, min(peer_firsts), min(peer_clicks)
+
+
+def added_memory(path: Path, engine: str | None, findings: Findings) -> float:
+    """Bytes by which one query raises this process's peak; `engine` None is ours."""
+    net, bn = pgm.load(path), gum.loadBN(str(path))
+    ours(pgm.load(path.with_name("insurance.bif")), {})
+    ours(pgm.load(path.with_name("water.bif")), {})
+    Path("/proc/self/clear_refs").write_text("5")
+    before = psutil.Process().memory_info().rss
+    if engine is None:
+        ours(net, findings)
+    else:
+        next(peer_session(bn, engine, 1, net, [findings]))
+    peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
+    return max(0, int(peak) * 1024 - before)
+
+
+def speed_table(title: str, times: dict[str, tuple[float, float]]) -> Table:
+    rows = [
+        [name, duration(own), duration(peer), ratio(peer, own)]
+        for name, (own, peer) in times.items()
+    ]
+    counted = [peer / own for own, peer in times.values() if peer > 1e-3]
+    summary = (
+        f"Over the {len(counted)} networks on which the peer takes more than 1 ms: "
+        f"{geometric_mean(counted):.1f}x in the geometric mean, and {min(counted):.1f}x at worst."
+    )
+    return Table(title, ["Network", "Ours", "pyAgrum", "Ratio"], rows, summary)
+
+
+def measure() -> list[Table]:
+    with TemporaryDirectory() as folder:
+        paths = {}
+        for packed in sorted((SHARED_DATA / "networks").glob("*.bif.gz")):
+            path = paths[packed.name.split(".")[0]] = Path(folder) / packed.stem
+            path.write_bytes(gzip.decompress(packed.read_bytes()))
+        # pyAgrum cannot read the names of this network's states.
+        del paths["child"]
+        times = {name: compare(path) for name, path in paths.items()}
+        memory = []
+        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+            for name in LARGEST:
+                job = partial(
+                    added_memory, paths[name], findings=click_sequence(pgm.load(paths[name]), 0)[0]
+                )
+                own, *peers = pool.map(job, [None, *PEER_ENGINES])
+                memory.append([name, f"{own / 1e6:.1f} MB", f"{min(peers) / 1e6:.1f} MB"])
+    return [
+        speed_table("A click", {name: (row[1], row[3]) for name, row in times.items()}),
+        speed_table("A first query", {name: (row[0], row[2]) for name, row in times.items()}),
+        Table("Peak memory that a query adds", ["Network", "Ours", "pyAgrum"], memory),
+    ]

@@ -1,0 +1,45 @@
+"""A target's posterior for every row of a table."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pgm_widgets.core.errors import listing
+from pgm_widgets.inference.exact.rows import RowsRun
+from pgm_widgets.io.data import read_data
+from pgm_widgets.models.base import DiscreteModel, require_static
+
+
+def predict(model: DiscreteModel, data: Any, target: str) -> pd.DataFrame:
+    """P(target | the row's other cells), with a column per state and the index of `data`.
+
+    Missing cells are summed out, and the target's own column is ignored. A row whose cells are
+    impossible together gets NaN; a warning and `attrs["impossible"]` give its index.
+
+    >>> import pgm_widgets as pgm
+    >>> rows = pd.DataFrame({"Wet": ["yes", "yes"], "Sprinkler": [None, "yes"]})
+    >>> predict(pgm.example("lawn"), rows, "Rain")["yes"].round(3).tolist()
+    [0.708, 0.32]
+    """
+    require_static(model, "predict")
+    model.require_complete()
+    place = model.domain.index(target)
+    name = model.variables[place]
+    others = {other: states for other, states in model.domain.items() if other != name}
+    codes = np.insert(read_data(data, others).codes, place, -1, axis=1)
+    # Comparing whole rows as bytes is many times quicker than np.unique along an axis.
+    keys = np.ascontiguousarray(codes).view(f"V{codes.itemsize * codes.shape[1]}").ravel()
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    answers = RowsRun(model, codes[first], targets=[name]).finish()
+    frame = pd.DataFrame(
+        answers.probs[inverse],
+        index=data.index if isinstance(data, pd.DataFrame) else None,
+        columns=pd.Index(model.states(name), name=name),
+    )
+    impossible = frame.attrs["impossible"] = frame.index[answers.log_z[inverse] == -np.inf].tolist()
+    if impossible:
+        rows = listing(map(repr, impossible))
+        warnings.warn(f"These rows are impossible in the model, and get NaN: {rows}.", stacklevel=2)
+    return frame

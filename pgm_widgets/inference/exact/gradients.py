@@ -1,0 +1,46 @@
+"""The derivative of Z by every table entry."""
+
+from math import inf
+
+import numpy as np
+
+from pgm_widgets.core.evidence import Evidence, Findings
+from pgm_widgets.core.flat import scope_of, table_of
+from pgm_widgets.inference.exact.passes import Passes, check_affordable
+from pgm_widgets.inference.exact.plans import restricted, searched_plan
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.kernels.passes import FACTOR_BELIEFS
+from pgm_widgets.kernels.rows import read_row
+from pgm_widgets.models.base import DiscreteModel
+
+
+def log_gradient(model: DiscreteModel, evidence: Findings) -> tuple[float, Floats]:
+    """log Z, and log dZ/dentry laid out like `model.flat.tables`, whose factors share no entries.
+
+    Z is linear in each table, so an entry's derivative is Z times its belief over its value. For
+    a table with zeros, a further run with that table all 1 gives the derivatives at the zeros too.
+    """
+    flat = model.flat
+    likelihoods = Evidence(model.domain, evidence).likelihoods(flat)
+    shape = restricted(model, likelihoods)
+    if not shape.cardinalities.all():
+        return -inf, np.full(len(flat.tables), -inf)
+    plan = searched_plan(model, shape, np.zeros_like(shape.cardinalities))
+    check_affordable(plan, None)
+
+    def derivatives(tables: Floats) -> tuple[float, Floats]:
+        varied, beliefs = flat._replace(tables=tables), np.zeros(len(tables))
+        space = Passes(varied, likelihoods, plan, FACTOR_BELIEFS).finish().space
+        log_z = read_row(varied, shape, plan.tree, space, 1.0, beliefs, flat.scopes[:0], tables[:0])
+        with np.errstate(divide="ignore"):
+            return log_z, log_z + np.log(beliefs) - np.log(np.where(tables > 0, tables, 1))
+
+    log_z, gradient = derivatives(flat.tables)
+    live = np.split(likelihoods > 0, flat.state_start[1:-1])
+    for factor, first in enumerate(flat.table_start):
+        table = table_of(flat, factor)
+        if not table[np.ix_(*(live[variable] for variable in scope_of(flat, factor)))].all():
+            own, tables = slice(first, first + table.size), flat.tables.copy()
+            tables[own] = 1
+            gradient[own] = derivatives(tables)[1][own]
+    return log_z, gradient
