@@ -26,7 +26,7 @@ _BLOCK = re.compile(rf'[\s;]*+(?i:(network|variable|probability))\b((?:[^{{}};"]
 _ROW = re.compile(rf'\s*+\(((?:[^)"]++|{STRING})*+)\)([^;(}}]*+);')
 # A property runs to its semicolon or, where that is forgotten, to the next statement's line.
 _PROPERTY_TEXT = (
-    rf'(?:[^;"\n}}]++|{STRING}|\}}(?=[^\n;]{{0,200}}+;)'
+    rf'(?:[^;"\n}}=]++|=\s*+|{STRING}|\}}(?=[^\n;]{{0,200}}+;)'
     r"|\n\s*+(?!(?i:property|type|table|default)\b|[(}]))*+"
 )
 # Each statement takes the block's closing brace with it, which saves a match per block.

@@ -20,6 +20,8 @@ _SPACE = re.compile(r"\s")
 _NEXT = re.compile(r"\S{1,30}")
 # Splitting costs about 60 bytes a number, so long tables are converted a piece at a time.
 _PIECE = 2**18
+# A lost quote or brace can make a name of the rest of the file.
+_LONGEST_REASON = 2000
 
 
 class InvalidModel(ParseError, ModelError):
@@ -40,7 +42,13 @@ class Source:
         at = min(self.offset(at), len(self.text.rstrip()))
         start = self.text.rfind("\n", 0, at) + 1
         shown = self.text[start : at + 200].partition("\n")[0]
-        return kind(reason, self.text.count("\n", 0, at) + 1, at - start + 1, shown, self.path)
+        return kind(
+            reason[:_LONGEST_REASON],
+            self.text.count("\n", 0, at) + 1,
+            at - start + 1,
+            shown,
+            self.path,
+        )
 
     def invalid(self, reason: str, at: Any) -> ParseError:
         return self.error(reason, at, InvalidModel)

@@ -26,6 +26,9 @@ from pgm_widgets.models.undirected import FactorGraph, MarkovNet
 
 MAX_FILE_STATES = 10 * MAX_STATES
 _TYPE = re.compile(r"\s*+(MARKOV|BAYES)\b", re.IGNORECASE)
+# pyAgrum departs from the format, and runs the first variable (or parent) fastest. Its comments
+# and spacing give its files away.
+_BY_PYAGRUM = re.compile(r"MARKOV\n\d+ # nbr Nodes\n|BAYES\n\d+\n(?:\d++ )++\n\d+\n[\d ]+   # ")
 
 
 class _Numbers:
@@ -64,9 +67,13 @@ class _Numbers:
 
 
 def read(source: Source) -> Contents:
+    notes = []
+    if by_pyagrum := _BY_PYAGRUM.match(source.text):
+        notes.append("pyAgrum wrote this file, so its tables are read in pyAgrum's own order.")
     source = source.without_comments("#")
     if not (kind := _TYPE.match(source.text)):
         raise source.expected("MARKOV or BAYES", 0)
+    is_directed = kind[1].upper() == "BAYES"
     numbers = _Numbers(source, kind.end())
     (count,) = numbers.integers(1, 0, 2**31, "the number of variables")
     sizes = numbers.integers(count, 1, MAX_STATES, "a number of states")
@@ -84,32 +91,35 @@ def read(source: Source) -> Contents:
         size = prod(shape)
         places.append(numbers.at)
         numbers.integers(1, size, size, "the number of entries in the factor's scope")
-        tables.append(numbers.take(size, "a factor's entries").reshape(shape))
+        entries = numbers.take(size, "a factor's entries")
+        if by_pyagrum and shape:
+            entries = entries.reshape(-1, shape[-1] if is_directed else 1).reshape(shape, order="F")
+        tables.append(entries.reshape(shape))
     numbers.finish()
 
     names = [tuple(map(domain.names.__getitem__, scope)) for scope in scopes]
-    is_directed = kind[1].upper() == "BAYES"
     if is_directed:
         try:
-            return Contents(_bayes_net(domain, names, tables))
+            return Contents(_bayes_net(domain, names, tables, Metadata(notes=tuple(notes))))
         except ModelError as error:
-            note = f"Loaded as a factor graph, though the file's type is BAYES: {error}"
+            notes.append(f"Loaded as a factor graph, though the file's type is BAYES: {error}")
     factors = []
     for scope, table, at in zip(names, tables, places, strict=True):
         try:
             factors.append(_factor(domain, scope, table))
         except ModelError as error:
             raise numbers.error(str(error), at, InvalidModel) from None
-    if is_directed:
-        return Contents(FactorGraph(factors, domain, meta=Metadata(notes=(note,))))
-    return Contents(MarkovNet(factors, domain))
+    undirected = FactorGraph if is_directed else MarkovNet
+    return Contents(undirected(factors, domain, meta=Metadata(notes=tuple(notes))))
 
 
-def _bayes_net(domain: Domain, scopes: list[tuple[str, ...]], tables: list[Floats]) -> BayesNet:
+def _bayes_net(
+    domain: Domain, scopes: list[tuple[str, ...]], tables: list[Floats], meta: Metadata
+) -> BayesNet:
     parents = {scope[-1]: scope[:-1] for scope in scopes if scope}
     if not len(parents) == len(scopes) == len(domain):
         raise ModelError("it does not have exactly one table for each variable.")
-    return BayesNet(domain, parents, dict(zip(parents, tables, strict=True)))
+    return BayesNet(domain, parents, dict(zip(parents, tables, strict=True)), meta=meta)
 
 
 def _factor(domain: Domain, scope: tuple[str, ...], table: Floats) -> Factor:

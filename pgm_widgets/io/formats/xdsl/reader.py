@@ -57,6 +57,11 @@ class _Reader:
         else:
             for node in nodes:
                 self._define(self.names[node.get("id", "")], self._parents(node), node)
+        if "created by pyAgrum" in self.xml.text[: self.xml.root_start]:
+            draft.remark(
+                "pyAgrum wrote this file, and may have swapped the rows of tables with several "
+                "parents. They are read as GeNIe would; from_pyagrum() converts without a file."
+            )
         self._annotate()
         cases = self._cases(is_static=steps is None)
         return replace(draft.finish(), cases=cases, steps=steps or None)

@@ -93,7 +93,7 @@ class _Writer:
     def _definition(
         self, family: str, parents: list[str], listed: list[str]
     ) -> tuple[str, list[str]]:
-        """The tag and the lines for a table with `parents` in that order, of which some are `listed`."""
+        """The tag and lines of a table with `parents` in that order, of which it names `listed`."""
         net, cpd = self.net, self.net.cpd(family)
         names = " ".join(self.ids[self._variable(parent)] for parent in listed)
         lines = [f"<parents>{names}</parents>"] if listed else []
@@ -146,10 +146,7 @@ class _Writer:
             )
         plate = []
         if isinstance(self.net, DynamicBayesNet):
-            corners = [
-                *np.min(boxes, axis=0)[:2] - (130, 50),
-                *np.max(boxes, axis=0)[2:] + (130, 50),
-            ]
+            corners = np.append(np.min(boxes, axis=0)[:2] - 130, np.max(boxes, axis=0)[2:] + 130)
             plate = [
                 f'<plate leftwidth="100" rightwidth="100">{" ".join(map(str, corners))}</plate>'
             ]
