@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgm_widgets.kernels.arrays import Bools, FlatFactors, Floats, Ints
-from pgm_widgets.kernels.jit import inner_loop, kernel
+from pgm_widgets.kernels.jit import innermost, lean_kernel
 
 Codes = NDArray[np.int32]
 at = np.uint64  # An unsigned index is not checked for being negative.
@@ -38,7 +38,7 @@ class Buckets(NamedTuple):
     cumulative: Floats
 
 
-@inner_loop
+@innermost
 def locate(logs: FlatFactors, factor: int, state: Codes, variable: int) -> tuple[int, int]:
     """The factor's entry at `state` with `variable` in its first state, and that one's stride."""
     index, stride = 0, 0
@@ -51,7 +51,7 @@ def locate(logs: FlatFactors, factor: int, state: Codes, variable: int) -> tuple
     return logs.table_start[at(factor)] + index, stride
 
 
-@inner_loop
+@innermost
 def fill_row(buckets: Buckets, bucket: int, row: int, state: Codes) -> tuple[float, float]:
     """Fill the row whose parents' states are in `state`. Its message is peak + log(total)."""
     logs, cumulative = buckets.logs, buckets.cumulative
@@ -76,7 +76,7 @@ def fill_row(buckets: Buckets, bucket: int, row: int, state: Codes) -> tuple[flo
     return peak, total
 
 
-@inner_loop
+@innermost
 def fill_rows(buckets: Buckets, bucket: int, first: int, last: int, state: Codes) -> None:
     """Fill some rows and their message, counting through the parents' states in `state`."""
     logs = buckets.logs
@@ -97,7 +97,7 @@ def fill_rows(buckets: Buckets, bucket: int, first: int, last: int, state: Codes
             state[parent] = 0
 
 
-@kernel
+@lean_kernel
 def fill_messages(buckets: Buckets, first: int, last: int, state: Codes) -> None:
     """Fill the rows `first` to `last`, counted over all buckets. Later buckets go first."""
     start = buckets.logs.table_start
@@ -107,7 +107,7 @@ def fill_messages(buckets: Buckets, first: int, last: int, state: Codes) -> None
             fill_rows(buckets, bucket, low - start[bucket], high - start[bucket], state)
 
 
-@inner_loop
+@innermost
 def pick(cumulative: Floats, first: int, count: int, uniform: float) -> int:
     """The first state whose cumulative probability is above `uniform`."""
     low, high = 0, count - 1
@@ -123,7 +123,7 @@ def pick(cumulative: Floats, first: int, count: int, uniform: float) -> int:
     return chosen
 
 
-@kernel
+@lean_kernel
 def draw_ancestrally(
     buckets: Buckets,
     weighs: Bools,
@@ -161,7 +161,7 @@ def draw_ancestrally(
                 codes[at(variable), draw] = pick(cumulative, row, count, rng.random())
 
 
-@kernel
+@lean_kernel
 def log_scores(logs: FlatFactors, states: Codes, scores: Floats) -> None:
     """The sum of the log factors at each row of `states`."""
     for draw in range(len(states)):

@@ -4,10 +4,10 @@ import numpy as np
 
 from pgm_widgets.kernels.arrays import Bools, Ints
 from pgm_widgets.kernels.buckets import Buckets, Codes, at, fill_row, fill_rows, locate, pick
-from pgm_widgets.kernels.jit import kernel
+from pgm_widgets.kernels.jit import lean_kernel
 
 
-@kernel
+@lean_kernel
 def gibbs_updates(
     buckets: Buckets,
     block_start: Ints,

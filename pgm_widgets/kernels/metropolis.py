@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm_widgets.kernels.arrays import FlatFactors, Ints
 from pgm_widgets.kernels.buckets import Codes, at, locate
-from pgm_widgets.kernels.jit import inner_loop, kernel
+from pgm_widgets.kernels.jit import innermost, lean_kernel
 
 
 class Sites(NamedTuple):
@@ -25,7 +25,7 @@ class Sites(NamedTuple):
     options: Ints
 
 
-@inner_loop
+@innermost
 def _local_score(logs: FlatFactors, sites: Sites, site: int, state: Codes) -> float:
     total = 0.0
     for place in range(sites.factor_start[at(site)], sites.factor_start[at(site + 1)]):
@@ -33,7 +33,7 @@ def _local_score(logs: FlatFactors, sites: Sites, site: int, state: Codes) -> fl
     return total
 
 
-@kernel
+@lean_kernel
 def metropolis_updates(
     logs: FlatFactors,
     sites: Sites,

@@ -1,0 +1,127 @@
+"""Word counts as users have them: a row per document and a column per word."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import most_repeated
+from pgm_widgets.core.errors import DataError, listing
+from pgm_widgets.io.data import read_frame
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.kernels.topics import Documents
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WORK_PER_SLICE = 20_000_000
+# A document's own update costs as much as this many of its distinct words.
+_WORDS_PER_DOCUMENT = 100
+_LARGEST_COUNT = 2**53
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    documents: Documents
+    words: tuple[str, ...]
+    # The labels of the documents, where the data had any.
+    index: Any = None
+
+    def __len__(self) -> int:
+        return len(self.documents.start) - 1
+
+    @property
+    def lengths(self) -> Floats:
+        return np.diff(np.append(0, self.documents.counts.cumsum())[self.documents.start])
+
+    def with_counts(self, counts: Floats) -> "Corpus":
+        return replace(self, documents=self.documents._replace(counts=counts))
+
+    def slices(self, work_per_word: int) -> Iterator[tuple[int, int]]:
+        """Ranges of documents, each some hundredths of a second of work."""
+        work = self.documents.start + _WORDS_PER_DOCUMENT * np.arange(len(self) + 1)
+        marks = np.arange(0, work[-1], max(1, _WORK_PER_SLICE // work_per_word))
+        return pairwise(np.unique(np.append(np.searchsorted(work, marks), len(self))).tolist())
+
+
+def read_corpus(data: Any, vocabulary: tuple[str, ...] = ()) -> Corpus:
+    """Read an array, a SciPy sparse matrix, or any table that `read_frame` takes.
+
+    Named columns are matched to `vocabulary` by name, and others by position.
+    """
+    from scipy import sparse
+
+    names, index = None, None
+    if sparse.issparse(data) or isinstance(data, np.ndarray):
+        if data.ndim != 2 or data.dtype.kind not in "biuf":
+            raise DataError("The counts must be numbers, a row per document and a column per word.")
+        matrix = data
+    else:
+        frame = _numeric(read_frame(data))
+        index = frame.index
+        matrix = frame.sparse.to_coo() if _is_sparse(frame) else frame.to_numpy(float)
+        if list(frame.columns) != list(range(frame.shape[1])):
+            names = tuple(map(str, frame.columns))
+    counts = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    counts.sum_duplicates()
+    counts.eliminate_zeros()
+    start, columns = counts.indptr.astype(np.int64), counts.indices.astype(np.int64)
+    if names is None:
+        if vocabulary and len(vocabulary) != counts.shape[1]:
+            raise DataError(
+                f"The counts have {counts.shape[1]:,} columns, and the model has "
+                f"{len(vocabulary):,} words."
+            )
+        names = vocabulary or tuple(map(str, range(counts.shape[1])))
+    elif len(set(names)) < len(names):
+        raise DataError(f"The counts have two columns for the word {most_repeated(names)!r}.")
+    _check_counts(Documents(start, columns, counts.data), names, index)
+    if vocabulary and names != vocabulary:
+        columns = np.array(_places(names, vocabulary))[columns]
+    return Corpus(Documents(start, columns, counts.data), vocabulary or names, index)
+
+
+def _is_sparse(frame: "pd.DataFrame") -> bool:
+    return {getattr(kind, "fill_value", None) for kind in frame.dtypes} == {0}
+
+
+def _numeric(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """The frame with its text read as numbers. A first column with no number names the rows."""
+    import pandas as pd
+
+    textual = {kind for kind in set(frame.dtypes) if not pd.api.types.is_numeric_dtype(kind)}
+    if not textual:
+        return frame
+    cells = frame.to_numpy(object)
+    numbers = pd.to_numeric(cells.ravel(), errors="coerce").astype(float).reshape(cells.shape)
+    read = pd.DataFrame(numbers, frame.index, frame.columns)
+    if frame.shape[1] > 1 and np.isnan(numbers[:, 0]).all():
+        return read.iloc[:, 1:].set_axis(pd.Index(frame.iloc[:, 0]))
+    return read
+
+
+def _check_counts(documents: Documents, names: Sequence[str], index: Any) -> None:
+    counts = documents.counts
+    wrong = ~((counts >= 0) & (counts <= _LARGEST_COUNT) & (counts == np.floor(counts)))
+    if wrong.any():
+        entry = wrong.argmax()
+        row = int(np.searchsorted(documents.start, entry, "right")) - 1
+        found = "blank, or no number" if np.isnan(counts[entry]) else f"{counts[entry]:g}"
+        raise DataError(
+            f"The count of {names[documents.words[entry]]!r} in document "
+            f"{row if index is None else index[row]} is {found}. Counts are whole numbers from 0."
+        )
+    if not len(counts):
+        raise DataError("The counts hold no words.")
+
+
+def _places(names: Sequence[str], vocabulary: Sequence[str]) -> list[int]:
+    place = {word: position for position, word in enumerate(vocabulary)}
+    if unknown := [repr(name) for name in names if name not in place]:
+        raise DataError(
+            f"The model does not know {listing(unknown, most=4)}. To leave such words out, pass "
+            "counts.reindex(columns=model.words, fill_value=0)."
+        )
+    return [place[name] for name in names]
