@@ -71,7 +71,7 @@ class Document(Setup):
         if positions:
             model = model.with_meta(positions={**model.meta.positions, **positions})
         renamed = Renames(renames or {}, state_renames or {})
-        kept = carried_over(self, model, renamed)
+        kept = carried_over(self, self.model, model, renamed)
         if changes.get("task") == "marginals":
             kept["over"] = None
         document = Document.of(model, **kept | changes)

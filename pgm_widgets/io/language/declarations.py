@@ -101,20 +101,22 @@ class Declared:
         self._places = {statement: place for place, statement in enumerate(script)}
         self._declared_by: dict[str, Statement] = {}
         self._entries = self._state_count = 0
+        mentioned: dict[str, States] = {}
+        for statement, word in mentions(script):
+            if not word.text:
+                raise statement.mistake("A name cannot be empty.", word)
+            mentioned[word.text] = ()
         header = None
         for statement in script:
             if isinstance(statement, Declaration):
-                if header is not None:
+                if header is not None and statement.variables[0].text not in mentioned:
                     self._refuse_stray_row(header, statement)
                 self._declare(statement)
             elif isinstance(statement, GridDeclaration):
                 self._add(statement, statement.variable, ())
             if type(statement) is not Statement:
                 header = statement if isinstance(statement, Table) else None
-        for statement, word in mentions(script):
-            if not word.text:
-                raise statement.mistake("A name cannot be empty.", word)
-            self.states.setdefault(word.text, ())
+        self.states.update({name: () for name in mentioned if name not in self.states})
 
     def axes(self, table: Table, scope: Words | None = None) -> Axes:
         """The variables of a header with their states, which must be declared above it."""
@@ -168,7 +170,6 @@ class Declared:
         labels = [word.text for word in statement.variables]
         given = [self.states.get(word.text, ()) for word in table.scope[:-1]]
         fits = len(labels) == len(given) and all(map(tuple.__contains__, given, labels))
-        is_row = labels == ["else"] or fits
-        is_whole = table.numbers or (table.rows and any(map(str.isdigit, labels)))
-        if is_row and not is_whole and statement.states and _row_hint(statement.states):
+        is_row = fits or labels in (["else"], ["leak"])
+        if is_row and table.takes_rows and statement.states and _row_hint(statement.states):
             raise statement.mistake(f"Indent this row under {table.title}.")

@@ -1,6 +1,7 @@
 """Bayesian networks, static or over time, from their statements."""
 
 from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
 
 from pgm_widgets.core.errors import ModelError, listing
 from pgm_widgets.io.language.declarations import Declared, mentions
@@ -96,7 +97,7 @@ def _refuse_cycle(script: Script, arcs: Arcs) -> None:
     except CycleError as error:
         cycle = error.args[1]
         places = {statement: place for place, statement in enumerate(script)}
-        written = [arcs[child][parent] for parent, child in zip(cycle, cycle[1:], strict=False)]
+        written = [arcs[child][parent] for parent, child in pairwise(cycle)]
         statement, word = max(written, key=lambda own: (places[own[0]], own[1].start))
         shown = cycle if len(cycle) < 12 else [*cycle[:5], "...", *cycle[-5:]]
         reason = f"The arcs form a cycle: {' -> '.join(shown)}. Remove or reverse one of them."

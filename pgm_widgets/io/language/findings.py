@@ -22,7 +22,7 @@ Placed = tuple[Statement, int, Finding]
 
 def states_of(model: Any, variable: str) -> States | None:
     """None for a continuous variable."""
-    return model.domain[variable] if variable in model.domain else None
+    return model.domain[variable] if variable in model.domain.indices else None
 
 
 def has_variable(model: Any, name: str) -> bool:
@@ -37,10 +37,14 @@ def checked_name(model: Any, key: object) -> str:
     return name
 
 
-def variable_of(model: Any, statement: Statement, word: Word, at: int = 0) -> str:
-    """The name of the variable that `word` means. Over time, its brackets are no part of it."""
+def name_of(model: Model, word: Word) -> str:
+    """The variable that `word` means. Over time, its brackets are no part of the name."""
+    return word.full if isinstance(model, DiscreteModel) else word.text
+
+
+def variable_of(model: Model, statement: Statement, word: Word, at: int = 0) -> str:
     with statement.blamed(word, at):
-        return checked_name(model, word.full if isinstance(model, DiscreteModel) else word.text)
+        return checked_name(model, name_of(model, word))
 
 
 def read_findings(model: Model, findings: Iterable[Placed]) -> dict[str, Any]:
@@ -129,25 +133,35 @@ def checked_findings(model: Any, evidence: Any) -> dict[str, Any]:
     checked = {}
     for key, given in evidence.items():
         name = checked_name(model, key)
-        states = states_of(model, name)
         if isinstance(model, DiscreteModel):
-            checked[name] = _checked_value(name, states, given)
+            checked[name] = checked_value(model, name, given)
         elif isinstance(given, str | Mapping | Set) or not isinstance(given, Iterable | None):
             raise EvidenceError(f"Over time, the evidence on {name} is a list with a step each.")
         elif given is not None:
-            checked[name] = [_checked_value(name, states, value) for value in given] or None
+            checked[name] = [checked_value(model, name, value) for value in given] or None
     return {name: finding for name, finding in checked.items() if finding is not None}
 
 
-def _checked_value(name: str, states: States | None, value: Any) -> Any:
+def checked_value(model: Any, name: str, value: Any) -> Any:
+    """One finding, or one step of a sequence."""
+    states = states_of(model, name)
     if value is None or (isinstance(value, float) and isnan(value)):
         return None
+    if states == ():
+        raise EvidenceError(f"The states of {name} are not declared.")
     if states is not None:
         return read_finding(name, states, value)[0]
     try:
-        return np.asarray(value, float).tolist()
+        numbers = np.asarray(value, float)
     except (TypeError, ValueError):
-        raise EvidenceError(f"{name} is continuous, and {value!r} is no number.") from None
+        numbers = np.array(np.inf)
+    if (
+        numbers.ndim > 1
+        or np.isinf(numbers).any()
+        or model.emitted_size not in (None, numbers.size)
+    ):
+        raise EvidenceError(f"{value!r} is no value of {name}, which is continuous.")
+    return numbers.tolist()
 
 
 def write_finding(model: Model, name: str, finding: Any) -> str:

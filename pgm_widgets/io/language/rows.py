@@ -179,7 +179,7 @@ def _many_rows(table: Table, axes: Axes) -> tuple[Floats, dict[int, int]]:
     lines: dict[int, int] = {}
     entries: list[float] = []
     for at in table.rows:
-        place, numbers = _plain_row(table.lines[at], index.offsets)
+        place, numbers = plain_row(table.lines[at], index.offsets)
         if len(numbers) != width:
             row = split_row(table.lines[at])
             place = index.place(table, at, row.labels)
@@ -195,7 +195,7 @@ def _many_rows(table: Table, axes: Axes) -> tuple[Floats, dict[int, int]]:
     return values, lines
 
 
-def _plain_row(line: str, offsets: Sequence[dict[str, int]]) -> tuple[int, list[float]]:
+def plain_row(line: str, offsets: Sequence[dict[str, int]]) -> tuple[int, list[float]]:
     """A short cut for a row as `to_text` writes it. Any other row gives no numbers."""
     head, _, tail = line.partition(":")
     labels = head.split(",")

@@ -15,8 +15,7 @@ from pgm_widgets.io.language.statements import (
     Mistake,
     Script,
     Statement,
-    Table,
-    indent_of,
+    depth_of,
     is_remark,
 )
 from pgm_widgets.io.language.words import code_end, outline
@@ -58,6 +57,19 @@ def read_lines(lines: list[str]) -> list[Statement]:
     return script
 
 
+def valid_statements(lines: list[str]) -> list[Statement]:
+    """The statements of an unfinished text, without the lines that are wrong."""
+    script: list[Statement] = []
+    start = 0
+    while start < len(lines):
+        try:
+            script.append(_statement(lines, start))
+            start += len(script[-1].lines)
+        except Mistake:
+            start += 1
+    return script
+
+
 @contextmanager
 def located(script: Script) -> Iterator[None]:
     """Turn a mistake in a statement of `script` into a `ParseError`."""
@@ -95,7 +107,7 @@ def _statement(lines: list[str], start: int) -> Statement:
             mistake.reason = "Numbers belong after a header such as P(A) =, or in its rows."
         raise
     statement = head(bare.lines)
-    if not isinstance(statement, Case | Table) or getattr(statement, "numbers", None):
+    if not statement.takes_rows:
         return statement
     statement = head(tuple(lines[start : _end_of_rows(lines, start)]))
     if isinstance(statement, Case):
@@ -107,10 +119,10 @@ def _statement(lines: list[str], start: int) -> Statement:
 
 def _end_of_rows(lines: list[str], start: int) -> int:
     """Rows are the lines that are indented further than their header."""
-    depth, end = len(indent_of(lines[start]).expandtabs()), start + 1
+    depth, end = depth_of(lines[start]), start + 1
     for at in range(start + 1, len(lines)):
         if not is_remark(lines[at]):
-            if len(indent_of(lines[at]).expandtabs()) <= depth:
+            if depth_of(lines[at]) <= depth:
                 break
             end = at + 1
     return end

@@ -37,6 +37,10 @@ class Statement:
         """The numbers of the lines that hold rows."""
         return [at for at, line in enumerate(self.lines) if at and not is_remark(line)]
 
+    @property
+    def takes_rows(self) -> bool:
+        return False
+
     def mistake(self, reason: str, where: Word | int | None = None, line: int = 0) -> Mistake:
         if where is None:
             where = len(indent_of(self.lines[line]))
@@ -110,6 +114,10 @@ class Table(Statement):
     last_read: list[Any] = field(default_factory=list, repr=False)
 
     @property
+    def takes_rows(self) -> bool:
+        return self.numbers is None
+
+    @property
     def is_missing(self) -> bool:
         """`P(B | A) = ?` gives the parents and leaves the numbers open."""
         return self.numbers is not None and self.numbers.text.strip() in ("?", "？")
@@ -170,6 +178,10 @@ class Case(Statement):
     name: Word
     findings: dict[int, Finding] = field(default_factory=dict)
 
+    @property
+    def takes_rows(self) -> bool:
+        return True
+
 
 @dataclass(frozen=True, eq=False)
 class Infer(Statement):
@@ -219,6 +231,10 @@ def table_title(conditional: bool, scope: Sequence[str]) -> str:
 
 def indent_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]
+
+
+def depth_of(line: str) -> int:
+    return len(indent_of(line).expandtabs())
 
 
 def is_remark(line: str) -> bool:

@@ -77,13 +77,18 @@ def entries(model: Model) -> list[Entry]:
         return [Entry(f.variables, list(f.domain.items()), f.values) for f in model.factors]
     if not isinstance(model, BayesNet | DynamicBayesNet):
         return []
-    over_time = isinstance(model, DynamicBayesNet)
     return [
         Entry((*model.parents(name), name), model.axes(name), model.cpd(name))
         for name in getattr(model, "families", model.variables)
-        # Nothing else would show that step 0 is to have a table of its own.
-        if model.cpd(name) is not None or (over_time and name.endswith("[0]"))
+        if model.cpd(name) is not None or _needs_header(model, name)
     ]
+
+
+def _needs_header(model: BayesNet | DynamicBayesNet, family: str) -> bool:
+    """Whether no arc would show that step 0 is to have a table of its own."""
+    if isinstance(model, BayesNet) or not family.endswith("[0]") or model.parents(family):
+        return False
+    return not any(lag for _, lag in model.lagged_parents(family.removesuffix("[0]"), 1))
 
 
 def grid_entries(grid: Grid) -> list[Entry]:
@@ -202,18 +207,23 @@ def gaussian_lines(model: Model) -> list[list[str]]:
     return write_gaussians(model)
 
 
-def label_lines(model: Model) -> dict[tuple[str, str | None], str]:
-    """By keyword and variable."""
-    meta, lines = model.meta, {}
-    for keyword, own, by_variable in (
-        ("title", meta.title, meta.titles),
-        ("comment", meta.comment, meta.comments),
-    ):
-        for name, text in [(None, own), *by_variable.items()]:
-            if text and (name is None or has_variable(model, name)):
-                owner = "" if name is None else f"{plain_reference(model, name)} = "
-                lines[keyword, name] = f"{keyword} {owner}{quote(text)}"
-    return lines
+def labels(model: Model) -> dict[tuple[str, str | None], str]:
+    """Titles and comments, by keyword and variable."""
+    meta = model.meta
+    return {
+        (keyword, name): text
+        for keyword, texts in (
+            ("title", [(None, meta.title), *meta.titles.items()]),
+            ("comment", [(None, meta.comment), *meta.comments.items()]),
+        )
+        for name, text in texts
+        if text and (name is None or has_variable(model, name))
+    }
+
+
+def label_line(model: Model, keyword: str, name: str | None, text: str) -> str:
+    owner = "" if name is None else f"{plain_reference(model, name)} = "
+    return f"{keyword} {owner}{quote(text)}"
 
 
 def position_line(model: Model, name: str) -> str:
@@ -257,9 +267,9 @@ def write(model: Model, setup: Setup) -> str:
     tables = [table_lines(model, entry) for entry in entries(model)] + gaussian_lines(model)
     is_evident = kind == "BayesNet" or links or isinstance(model, Grid)
     is_evident = is_evident or (tables and kind != "MarkovNet")
-    labels = label_lines(model)
+    texts = [(key[1], label_line(model, *key, text)) for key, text in labels(model).items()]
     sections = [
-        [line for (_, name), line in labels.items() if name is None],
+        [line for name, line in texts if name is None],
         [
             *([] if is_evident else [f"model {kind}"]),
             *([grid_line(model)] if isinstance(model, Grid) else []),
@@ -275,7 +285,7 @@ def write(model: Model, setup: Setup) -> str:
             *([engine_line(setup.engine)] if setup.engine else []),
         ],
         [line for case in setup.cases.items() for line in case_lines(model, *case)],
-        [line for (_, name), line in labels.items() if name is not None],
+        [line for name, line in texts if name is not None],
         [position_line(model, name) for name in model.meta.positions if has_variable(model, name)],
     ]
     return "\n".join("\n".join(section) + "\n" for section in sections if section)

@@ -1,0 +1,143 @@
+"""What may be typed next, in a text that need not be valid."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import fields
+from typing import Literal, NamedTuple, get_args, get_origin
+
+from pgm_widgets.core.settings import setting_types
+from pgm_widgets.inference.catalog import STATIC_ENGINES, TEMPORAL_ENGINES, engine_class
+from pgm_widgets.inference.engine import Task
+from pgm_widgets.io.language.declarations import KINDS, mentions
+from pgm_widgets.io.language.grammar import KEYWORDS
+from pgm_widgets.io.language.rows import cells_of
+from pgm_widgets.io.language.rules import RULES, is_noisy
+from pgm_widgets.io.language.script import LINE_BREAK, valid_statements
+from pgm_widgets.io.language.statements import (
+    Case,
+    Declaration,
+    GridDeclaration,
+    Statement,
+    Table,
+    depth_of,
+)
+from pgm_widgets.io.language.words import BARE, QUOTED, outline, quote, spell, unquote
+
+_PIECE = re.compile(rf"""{QUOTED}|["'“].*|{BARE}|->|--|\S""")
+_ENGINES = (*STATIC_ENGINES, *TEMPORAL_ENGINES)
+
+
+class Completion(NamedTuple):
+    text: str
+    kind: str
+
+
+def complete(before: str, after: str = "") -> tuple[str, list[Completion]]:
+    """The word begun at the end of `before`, and what could take its place.
+
+    >>> complete("Rain: none, light, heavy\\nobserve Rain = h")
+    ('h', [Completion(text='heavy', kind='state')])
+    """
+    *above, line = LINE_BREAK.split(before)
+    pieces = _PIECE.findall(line)
+    if "#" in pieces:
+        return "", []
+    is_begun = pieces and line.endswith(pieces[-1]) and re.match(rf"""["'“]|{BARE}""", pieces[-1])
+    begun = pieces[-1] if is_begun else ""
+    line = line.removesuffix(begun)
+    earlier = valid_statements(above)
+    options = _Options([*earlier, *valid_statements(LINE_BREAK.split(after)[1:])])
+    last = next((own for own in reversed(earlier) if type(own) is not Statement), None)
+    is_row = last is not None and last.takes_rows and depth_of(line) > depth_of(last.lines[0])
+    found = options.in_row(last, line) if is_row else options.in_statement(line)
+    start = begun.lstrip("\"'“").casefold()
+    return begun, [own for own in found if unquote(own.text).casefold().startswith(start)]
+
+
+def _all(kind: str, texts: Iterable[str]) -> list[Completion]:
+    return [Completion(text, kind) for text in texts]
+
+
+class _Options:
+    def __init__(self, script: list[Statement]) -> None:
+        self._states: dict[str, list[str]] = {}
+        for own in script:
+            if isinstance(own, Declaration | GridDeclaration):
+                for word in own.variables if isinstance(own, Declaration) else [own.variable]:
+                    self._states[word.text] = [state.text for state in own.states]
+        names = dict.fromkeys([*self._states, *(word.text for _, word in mentions(script))])
+        self._variables = _all("variable", map(spell, names))
+
+    def in_statement(self, line: str) -> list[Completion]:
+        code = outline(line)
+        opening = re.match(r"\s*(\w+)(?:\s*\(|\s+(?![\s,:]|->|--))", code)
+        keyword = opening[1].lower() if opening else ""
+        rest = line[opening.end() :] if opening else line
+        if not code.strip():
+            return [*self._variables, *_all("keyword", ["P(", "factor(", *KEYWORDS])]
+        if keyword in ("observe", "do"):
+            return self._in_finding(rest)
+        if keyword == "infer":
+            return _in_engine(outline(rest))
+        if keyword == "model":
+            return _all("keyword", KINDS)
+        if keyword == "task" and len(words := rest.split()) < 2:
+            return _all("keyword", ["over"] if words else get_args(Task))
+        if keyword == "p" and "=" in code:
+            if "(" not in code.partition("=")[2]:
+                return _all("function", [*RULES, "normal"])
+            return self._states_of(re.split(r"[|)]", outline(rest))[0], rest)
+        if ":" in code:
+            return _all(
+                "state", dict.fromkeys(spell(s) for own in self._states.values() for s in own)
+            )
+        return [] if "=" in code or keyword in ("steps", "case", "grid") else self._variables
+
+    def in_row(self, header: Statement | None, line: str) -> list[Completion]:
+        code = outline(line)
+        if isinstance(header, Case):
+            return self._in_finding(line)
+        if not isinstance(header, Table) or not header.scope:
+            return []
+        if ":" in code:
+            gives_state = header.rule is not None and not is_noisy(header)
+            return self._named_states(header.scope[-1].text) if gives_state else []
+        if is_noisy(header):
+            parents = _all("variable", (spell(word.text) for word in header.scope[:-1]))
+            return (
+                self._in_finding(line) if "=" in code else [*parents, Completion("leak", "keyword")]
+            )
+        column = len(cells_of(line)) - 1
+        states = [self._named_states(word.text) for word in header.scope[:-1][column : column + 1]]
+        return [*(states[0] if states else ()), *_all("keyword", [] if column else ["else"])]
+
+    def _in_finding(self, line: str) -> list[Completion]:
+        name, equals, _ = outline(line).partition("=")
+        return self._states_of(name, line) if equals else self._variables
+
+    def _states_of(self, outlined: str, line: str) -> list[Completion]:
+        """The states of the variable with which `line` begins, which `outlined` delimits."""
+        return self._named_states(unquote(line[: len(outlined.partition("[")[0])].strip()))
+
+    def _named_states(self, variable: str) -> list[Completion]:
+        return _all("state", map(spell, self._states.get(variable, ())))
+
+
+def _in_engine(code: str) -> list[Completion]:
+    name, bracket, given = (part.strip() for part in code.partition("("))
+    if not bracket:
+        return _all("class", _ENGINES)
+    if name not in _ENGINES:
+        return []
+    engine = engine_class(name)
+    setting, equals, _ = given.rpartition(",")[2].partition("=")
+    if not equals:
+        used = re.findall(r"(\w+)\s*=", given)
+        return _all("param", (f"{own.name}=" for own in fields(engine) if own.name not in used))
+    values: list[str] = []
+    for option in setting_types(engine).get(setting.strip(), ()):
+        if get_origin(option) is Literal:
+            values += map(quote, get_args(option))
+        elif option is bool:
+            values += ["True", "False"]
+    return _all("instance", values)

@@ -1,0 +1,138 @@
+"""New names for variables and states, in a text and in evidence."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from pgm_widgets.core.errors import EvidenceError
+from pgm_widgets.io.language import statements as say
+from pgm_widgets.io.language.findings import checked_value, has_variable, states_of
+from pgm_widgets.io.language.reading import Setup
+from pgm_widgets.io.language.revising.draft import Draft, spliced
+from pgm_widgets.io.language.rows import split_row
+from pgm_widgets.io.language.rules import is_noisy, read_cause
+from pgm_widgets.io.language.statements import Braces, Finding, Statement, Table
+from pgm_widgets.io.language.words import Word, spell
+from pgm_widgets.models.base import DiscreteModel, Model
+
+
+@dataclass(frozen=True)
+class Renames:
+    """From old names to new. `states` goes by the variable's new name."""
+
+    variables: Mapping[str, str]
+    states: Mapping[str, Mapping[str, str]]
+
+    def __bool__(self) -> bool:
+        return bool(self.variables or self.states)
+
+    def variable(self, old: str) -> str:
+        return self.variables.get(old, old)
+
+    def states_of(self, old_variable: str) -> Mapping[str, str]:
+        return self.states.get(self.variable(old_variable), {})
+
+
+# A line's number, a word in that line, and the renames that apply to it.
+_Use = tuple[int, Word, Mapping[str, str]]
+
+
+def rename(draft: Draft, renames: Renames) -> None:
+    for statement in draft.script:
+        edits: dict[int, list[tuple[int, int, str]]] = {}
+        for at, word, names in _uses(statement, renames):
+            if word.text in names:
+                edits.setdefault(at, []).append((word.start, word.end, spell(names[word.text])))
+        if edits:
+            lines = [spliced(line, edits.get(at, ())) for at, line in enumerate(statement.lines)]
+            draft.edit(statement, lines)
+
+
+def _uses(statement: Statement, renames: Renames) -> Iterator[_Use]:
+    variables: Any = ()
+    match statement:
+        case say.Declaration():
+            variables = statement.variables
+        case say.Links():
+            variables = [word for group in statement.groups for word in group]
+        case say.Table():
+            variables = statement.scope
+            yield from _uses_in_rows(statement, renames)
+        case say.TaskChoice():
+            variables = statement.over
+        case say.GridDeclaration() | say.Position() | say.Label():
+            variables = [statement.variable] if statement.variable else []
+        case say.Observation() | say.Intervention():
+            yield from _uses_in_finding(0, statement.finding, renames)
+        case say.Case():
+            for at, finding in statement.findings.items():
+                yield from _uses_in_finding(at, finding, renames)
+    yield from ((0, word, renames.variables) for word in variables)
+
+
+def _uses_in_finding(at: int, finding: Finding, renames: Renames) -> Iterator[_Use]:
+    yield at, finding.variable, renames.variables
+    names = renames.states_of(finding.variable.text)
+    for value in finding.values:
+        words = value.states if isinstance(value, Braces) else [value]
+        yield from ((at, word, names) for word in words if isinstance(word, Word))
+
+
+def _uses_in_rows(table: Table, renames: Renames) -> Iterator[_Use]:
+    names = [renames.states_of(word.text) for word in table.scope]
+    yield from ((0, word, names[-1]) for word in table.arguments)
+    if is_noisy(table):
+        for at in table.rows:
+            parent, state, _ = read_cause(table, at)
+            if state is not None:
+                yield at, parent, renames.variables
+                yield at, state, renames.states_of(parent.text)
+    elif any(names[:-1]) or (table.rule and names[-1]):
+        for at in table.rows:
+            labels, cells = split_row(table.lines[at])
+            yield from ((at, *own) for own in zip(labels or (), names, strict=False))
+            if table.rule:
+                yield at, cells[0], names[-1]
+
+
+def carried_over(setup: Setup, old: Model, new: Model, renames: Renames) -> dict[str, Any]:
+    """The fields of `setup` under their new names, without what `new` cannot hold."""
+    is_static = isinstance(new, DiscreteModel)
+    if is_static != isinstance(old, DiscreteModel):
+        return {"task": setup.task}
+
+    def findings(evidence: Mapping[str, Any]) -> dict[str, Any]:
+        kept = {}
+        for old_name, finding in evidence.items():
+            name = renames.variable(old_name)
+            if has_variable(new, name) and states_of(new, name) != ():
+                names = renames.states_of(old_name)
+                steps = [finding] if is_static else finding
+                values = [_carried_value(new, name, names, value) for value in steps]
+                kept[name] = values[0] if is_static else values
+        return kept
+
+    over = map(renames.variable, setup.over or ())
+    return {
+        "evidence": findings(setup.evidence),
+        "engine": setup.engine,
+        "task": setup.task,
+        "over": [name for name in over if has_variable(new, name)],
+        "steps": setup.steps,
+        "cases": {name: findings(evidence) for name, evidence in setup.cases.items()},
+        "interventions": findings(setup.interventions),
+    }
+
+
+def _carried_value(model: Model, name: str, names: Mapping[str, str], value: Any) -> Any:
+    states = states_of(model, name)
+    if isinstance(value, str):
+        value = names.get(value, value)
+    elif isinstance(value, dict):
+        value = {names.get(state, state): likelihood for state, likelihood in value.items()}
+    elif value and isinstance(value, frozenset):
+        value = {names.get(state, state) for state in value} & set(states or ()) or None
+    with suppress(EvidenceError):
+        return checked_value(model, name, value)
+    return None

@@ -1,0 +1,149 @@
+"""`%%pgm` and `%pgm`, which `%load_ext pgm_widgets` installs, and Tab completion in `%%pgm`."""
+
+import re
+from functools import partial
+from keyword import iskeyword
+from pathlib import Path
+from typing import Any
+
+from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
+from IPython.core.error import UsageError
+from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
+from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
+from IPython.display import display
+
+from pgm_widgets.core.errors import ParseError, suggestion
+from pgm_widgets.inference.exact.warm_up import compile_in_background
+from pgm_widgets.io.document import Document
+from pgm_widgets.io.language.completion import complete
+from pgm_widgets.io.language.words import code_end
+from pgm_widgets.models.base import Model
+from pgm_widgets.widgets.cell import Cell
+from pgm_widgets.widgets.show import show
+
+# A cell down to the end of its `%%pgm` line. Blank lines and comments may stand above that.
+_HEADER = re.compile(r"(?P<above>(?:[^\S\n]*+(?:#.*)?\n)*+)[^\S\n]*%%pgm(?:[^\S\n].*)?(?:\n|\Z)")
+_WIDGET_OPTION = re.compile(r"(?:^|\s)--widget(?:=|\s+)(\S+)")
+_USAGE = "Begin a cell with %%pgm NAME [--widget W], or show a model with %pgm EXPRESSION or FILE."
+
+
+@magics_class
+class ModelMagics(Magics):
+    shell: InteractiveShell
+    _running_cell = ""
+
+    @no_var_expand
+    @line_cell_magic
+    def pgm(self, line: str, cell: str | None = None) -> None:
+        """Show a probabilistic graphical model, on which to click evidence.
+
+        %%pgm NAME [--widget W]
+            Read the cell in the model language, and bind the model to NAME and the widget to W:
+
+                %%pgm lawn
+                Rain, Wet: no, yes
+                P(Rain) = 0.8, 0.2
+                P(Wet | Rain):
+                    no:  0.9, 0.1
+                    yes: 0.2, 0.8
+                observe Wet = yes
+
+            Run an empty %%pgm cell to draw a model with the mouse.
+
+        %pgm EXPRESSION [--widget W]
+            Show a model that Python holds, or a model file.
+        """
+        code = line[: code_end(line)]
+        widget_names = [_checked_name(name) for name in _WIDGET_OPTION.findall(code)]
+        argument = _WIDGET_OPTION.sub("", code).strip()
+        if cell is None:
+            widget = show(self._evaluate(argument))
+        else:
+            widget = self._show_cell(argument and _checked_name(argument), line, cell)
+        self.shell.user_ns.update(dict.fromkeys(widget_names, widget))
+        display(widget)
+
+    def note_cell(self, info: ExecutionInfo) -> None:
+        self._running_cell = info.raw_cell or ""
+
+    def _show_cell(self, name: str, line: str, body: str) -> Any:
+        # IPython tidies a cell's white space, and writing back needs the text as it was typed.
+        typed, header = self._running_cell, f"%%pgm {line}\n"
+        if (match := _HEADER.match(typed)) and typed[match.end() :].split() == body.split():
+            header, body = match[0], typed[match.end() :]
+        try:
+            document = Document.parse(body)
+        except ParseError as error:
+            error.line += header.count("\n")
+            raise
+        namespace, bound = self.shell.user_ns if name else {}, [document.model]
+        namespace[name] = document.model
+        widget = show(document)
+        with widget.changing():
+            widget.cell = Cell(header, partial(_rebind, namespace, name, bound))
+        return widget
+
+    def _evaluate(self, argument: str) -> Any:
+        namespace = self.shell.user_ns
+        if not argument:
+            raise UsageError(_USAGE)
+        first = re.split(r"\W", argument)[0]
+        if first not in namespace and argument.isidentifier():
+            models = (name for name, own in namespace.items() if isinstance(own, Model))
+            hint = suggestion(argument, (name for name in models if not name.startswith("_")))
+            raise UsageError(f"There is no model named {argument!r}.{hint}")
+        could_be_path = re.fullmatch(r"[^()'\"]{1,250}\.\w+", argument)
+        if could_be_path and (first not in namespace or Path(argument).is_file()):
+            return Path(argument).expanduser()
+        return self.shell.ev(argument)
+
+
+def _checked_name(name: str) -> str:
+    if not name.isidentifier() or iskeyword(name):
+        raise UsageError(f"{name!r} cannot be a Python name. {_USAGE}")
+    return name
+
+
+def _rebind(namespace: dict[str, Any], name: str, bound: list[Model], model: Model) -> None:
+    """Follow an edit, unless the user has since given the name to something else."""
+    if namespace.get(name) is bound[0]:
+        namespace[name] = bound[0] = model
+
+
+def _tidy_cell(lines: list[str]) -> list[str]:
+    """IPython refuses a cell magic that has no body, or that has a comment above it."""
+    match = _HEADER.match("".join(lines))
+    if not match:
+        return lines
+    magic, *body = lines[match["above"].count("\n") :]
+    return [magic.lstrip(), *(body or ["\n"])]
+
+
+@context_matcher(priority=100, identifier="pgm_widgets")
+def _completions(context: CompletionContext) -> Any:
+    text = context.full_text
+    above = text.split("\n")[: context.cursor_line]
+    cursor = sum(map(len, above)) + len(above) + context.cursor_position
+    match = _HEADER.match(text)
+    if not match or cursor < match.end() or not match[0].endswith("\n"):
+        return {"completions": []}
+    begun, found = complete(text[match.end() : cursor], text[cursor:])
+    # IPython falls back on Python's names when a matcher offers nothing.
+    completions = [SimpleCompletion(own.text, type=own.kind) for own in found]
+    return {
+        "completions": completions or [SimpleCompletion(begun, type="text")],
+        "matched_fragment": begun,
+        "suppress": True,
+        "ordered": True,
+    }
+
+
+def load_ipython_extension(shell: InteractiveShell) -> None:
+    compile_in_background()
+    is_loaded = _tidy_cell in shell.input_transformers_cleanup
+    if not is_loaded:
+        magics = ModelMagics(shell)
+        shell.register_magics(magics)
+        shell.events.register("pre_run_cell", magics.note_cell)
+        shell.input_transformers_cleanup.append(_tidy_cell)
+        shell.Completer.custom_matchers.append(_completions)
