@@ -28,7 +28,7 @@ def worst_distance(found, true):
 
 @pytest.fixture(scope="module")
 def small():
-    true, counts = planted(0, topics=3, words=30, documents=60)
+    counts = planted(0, topics=3, words=30, documents=60)[1]
     return counts, pgm.fit(pgm.TopicModel(3), counts)
 
 

@@ -14,9 +14,15 @@ from pgm_widgets.inference.sampling.diagnostics import (
     HIGHEST_R_HAT,
     chain_accuracy,
     independent_accuracy,
+    too_few,
 )
-from pgm_widgets.inference.sampling.results import Judgement, SampledPosterior, sampled_posterior
-from pgm_widgets.inference.sampling.sampler import Sampler, too_few
+from pgm_widgets.inference.sampling.results import (
+    Judgement,
+    SampledPosterior,
+    sampled_posterior,
+    variable_at,
+)
+from pgm_widgets.inference.sampling.sampler import Sampler
 from pgm_widgets.inference.sampling.tally import Recorder, Tally
 from pgm_widgets.inference.sampling.target import Target
 from pgm_widgets.kernels.arrays import Floats
@@ -151,7 +157,7 @@ class ChainRun(Run[SampledPosterior]):
         if not np.any(r_hats > HIGHEST_R_HAT):
             return ()
         worst = int(r_hats.argmax())
-        name = self._domain.names[np.searchsorted(self._domain.state_start, worst, "right") - 1]
+        name = variable_at(self._domain, worst)
         if np.isinf(r_hats[worst]):
             return (f"The chains disagree on {name}, and each is stuck in its state.",)
         limit = f"and should be at most {HIGHEST_R_HAT}"

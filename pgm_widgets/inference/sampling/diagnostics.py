@@ -30,6 +30,13 @@ class Accuracy:
     r_hats: Floats | None = None
 
 
+def too_few(size: float, fewest: int = FEWEST_INDEPENDENT_DRAWS) -> tuple[str, ...]:
+    """A doubt about an effective sample size, if there is reason for one."""
+    if size >= fewest:
+        return ()
+    return (f"The effective sample size is {int(size):,}, and it takes {fewest}. Draw more.",)
+
+
 def _with_unseen(variances: Floats, share: float | Floats) -> Floats:
     """Standard errors that allow for rare states, where one draw has this `share` of the weight."""
     return np.minimum(np.sqrt(variances + (_UNSEEN_DRAWS * share) ** 2), 0.5)

@@ -11,10 +11,10 @@ from pgm_widgets.core.errors import NoSamples, SettingError
 from pgm_widgets.core.run import Step
 from pgm_widgets.core.settings import setting
 from pgm_widgets.inference.engine import Query
-from pgm_widgets.inference.sampling.diagnostics import largest_error, weighted_accuracy
+from pgm_widgets.inference.sampling.diagnostics import largest_error, too_few, weighted_accuracy
 from pgm_widgets.inference.sampling.proposals import as_network, likelihood_weighting
 from pgm_widgets.inference.sampling.results import Judgement, SampledPosterior, sampled_posterior
-from pgm_widgets.inference.sampling.sampler import Sampler, too_few
+from pgm_widgets.inference.sampling.sampler import Sampler
 from pgm_widgets.inference.sampling.tally import Recorder
 from pgm_widgets.inference.sampling.target import logarithm
 from pgm_widgets.inference.sampling.tiles import TiledRun

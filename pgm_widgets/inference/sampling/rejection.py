@@ -10,10 +10,10 @@ from pgm_widgets.core.errors import NoSamples
 from pgm_widgets.core.run import Step
 from pgm_widgets.core.settings import setting
 from pgm_widgets.inference.engine import Query
-from pgm_widgets.inference.sampling.diagnostics import independent_accuracy
+from pgm_widgets.inference.sampling.diagnostics import independent_accuracy, too_few
 from pgm_widgets.inference.sampling.proposals import likelihood_weighting, prior_proposal
 from pgm_widgets.inference.sampling.results import Judgement, SampledPosterior, sampled_posterior
-from pgm_widgets.inference.sampling.sampler import Sampler, too_few
+from pgm_widgets.inference.sampling.sampler import Sampler
 from pgm_widgets.inference.sampling.tally import Recorder
 from pgm_widgets.inference.sampling.tiles import TiledRun
 from pgm_widgets.kernels.arrays import Floats

@@ -1,5 +1,6 @@
 """What a sampler returns."""
 
+from bisect import bisect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -54,6 +55,12 @@ class SampledPosterior(Posterior):
         """The highest split R-hat of any state; None without chains."""
         return None if self.r_hats is None else float(self.r_hats.max(initial=1))
 
+    @property
+    def worst_variable(self) -> str:
+        """The variable with the highest R-hat, or without chains, the largest standard error."""
+        scores = self.standard_errors if self.r_hats is None else self.r_hats
+        return variable_at(self.domain, int(scores.argmax()))
+
     def entries(self, variable: str) -> slice:
         """Where a variable's states lie in `probs` and its kin."""
         index = self.domain.index(variable)
@@ -107,6 +114,11 @@ class SampledPosterior(Posterior):
             chosen = np.searchsorted(self.weights.cumsum(), (chosen + 0.5) / count)
         rows = zip(self.variables, kept.codes, strict=False)
         return {name: kept.by_chain(row[chosen].astype(np.int64)) for name, row in rows}
+
+
+def variable_at(domain: Domain, entry: int) -> str:
+    """The variable that a place in a vector with an entry per state belongs to."""
+    return domain.names[bisect(domain.state_start, entry) - 1]
 
 
 def _weights(trace: Trace) -> Floats:

@@ -7,7 +7,6 @@ import numpy as np
 
 from pgm_widgets.core.settings import setting
 from pgm_widgets.inference.engine import Engine
-from pgm_widgets.inference.sampling.diagnostics import FEWEST_INDEPENDENT_DRAWS
 
 
 @dataclass(frozen=True, repr=False)
@@ -25,10 +24,3 @@ class Sampler(Engine):
 
     def generator(self) -> np.random.Generator:
         return np.random.default_rng(self.seed)
-
-
-def too_few(size: float, fewest: int = FEWEST_INDEPENDENT_DRAWS) -> tuple[str, ...]:
-    """A doubt about an effective sample size, if there is reason for one."""
-    if size >= fewest:
-        return ()
-    return (f"The effective sample size is {int(size):,}, and it takes {fewest}. Draw more.",)

@@ -101,6 +101,10 @@ class Trace:
         turns, chains = np.divmod(np.arange(self.codes.shape[1]), self.chains)
         return chains, self.first + turns * self.thinning
 
+    def turns(self) -> Ints:
+        """The numbers of the draws that every chain has."""
+        return self.first + np.arange(self.codes.shape[1] // self.chains) * self.thinning
+
     def by_chain(self, values: NDArray[Any]) -> NDArray[Any]:
         """A value per column, shaped (chain, draw), without a last turn that some chains lack."""
         return values[: len(values) // self.chains * self.chains].reshape(-1, self.chains).T

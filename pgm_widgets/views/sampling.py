@@ -1,0 +1,119 @@
+"""The pages of the panel for a sampler."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from pgm_widgets.core.results import Posterior
+from pgm_widgets.inference.sampling.chains import ChainSampler
+from pgm_widgets.inference.sampling.importance import ImportanceSampling
+from pgm_widgets.inference.sampling.results import SampledPosterior
+from pgm_widgets.inference.sampling.sampler import Sampler
+from pgm_widgets.views.blocks import Block, Plot, Table, Text
+from pgm_widgets.views.figures import sampling as charts
+from pgm_widgets.views.figures.history import history_charts
+
+# From a result, a variable, the exact answer where it is known, and the menu of variables.
+Page = Callable[[SampledPosterior, str, Posterior | None, Block], Sequence[Block]]
+
+_TALL, _SHORT = 210, 160
+_BURNING_IN = Text("The chains are burning in: their first draws do not count.", "muted")
+
+
+def pages(engine: Sampler) -> dict[str, Page]:
+    found: dict[str, Page] = {"Convergence": _convergence}
+    if isinstance(engine, ChainSampler):
+        found |= {"Traces": _traces, "Autocorrelation": _autocorrelation}
+    if isinstance(engine, ImportanceSampling):
+        found["Weights"] = _weights
+    return found
+
+
+def _convergence(
+    post: SampledPosterior, variable: str, exact: Posterior | None, menu: Block
+) -> Sequence[Block]:
+    if not len(post.running_samples):
+        return [_BURNING_IN if post.trace.first else Text(post.note, "muted")]
+    key = "The band is two standard errors." + (" Dashed: the exact value." if exact else "")
+    blocks = [
+        menu,
+        Plot(charts.estimates_chart(post, variable, exact), _TALL),
+        Text(key, "muted"),
+        _accuracy_table(post, variable, exact),
+    ]
+    if post.acceptance_rate not in (None, 1):
+        blocks.append(Text(f"Accepted: {100 * post.acceptance_rate:.3g}% of the proposals."))
+    if exact:
+        blocks.append(Plot(charts.error_chart(post, exact), _SHORT))
+    if "log_z" in post.history:
+        history = {name: post.history[name] for name in ("samples", "log_z")}
+        blocks.append(Plot(history_charts(history, exact.log_z if exact else None)[0], _SHORT))
+    return blocks
+
+
+def _accuracy_table(post: SampledPosterior, variable: str, exact: Posterior | None) -> Table:
+    own = post.entries(variable)
+    columns = {
+        "estimate": (post.probs, ".4f"),
+        "± error": (post.standard_errors, ".4f"),
+        "exact": (exact.probs if exact else None, ".4f"),
+        "ESS": (post.effective_sizes, ",.0f"),
+        "R-hat": (post.r_hats, ".3f"),
+    }
+    known = {
+        title: (values[own], form)
+        for title, (values, form) in columns.items()
+        if values is not None
+    }
+    rows = [
+        [post.domain[variable][state]]
+        + [
+            format(values[state], form).replace("inf", "∞").replace("nan", "")
+            for values, form in known.values()
+        ]
+        for state in charts.shown_states(post, variable)
+    ]
+    return Table(["state", *known], rows)
+
+
+def _has_kept_turns(post: SampledPosterior) -> bool:
+    return len(post.trace.after_burn_in().turns()) > 1
+
+
+def _traces(
+    post: SampledPosterior, variable: str, exact: Posterior | None, menu: Block
+) -> Sequence[Block]:
+    figures = [charts.states_chart(post, variable), charts.scores_chart(post)]
+    if _has_kept_turns(post):
+        figures.insert(1, charts.chain_estimates_chart(post, variable))
+    for figure in figures[1:]:
+        figure["layout"]["showlegend"] = False
+    return [menu, *(Plot(figure, _SHORT) for figure in figures)]
+
+
+def _autocorrelation(
+    post: SampledPosterior, variable: str, exact: Posterior | None, menu: Block
+) -> Sequence[Block]:
+    if not _has_kept_turns(post):
+        return [_BURNING_IN]
+    size = post.effective_sizes[post.entries(variable)].min()
+    return [
+        menu,
+        Plot(charts.autocorrelation_chart(post, variable), _TALL),
+        Text(f"Draws per independent draw: about {post.samples / size:,.1f}."),
+        Text("A chain that never changes stays at 1.", "muted"),
+    ]
+
+
+def _weights(
+    post: SampledPosterior, variable: str, exact: Posterior | None, menu: Block
+) -> Sequence[Block]:
+    logs = post.trace.log_weights
+    if logs is None or logs.max() == -np.inf:
+        return [Text("No draw has any weight yet.", "muted")]
+    facts = [
+        ["Effective sample size", f"{post.ess:,.0f}"],
+        ["Share of the heaviest draw", f"{100 * post.weights.max():.2g}%"],
+        ["Draws with weight 0", f"{np.mean(logs == -np.inf):.1%}"],
+    ]
+    return [Plot(charts.weights_chart(post), _TALL), Table(["Draws", f"{post.samples:,}"], facts)]

@@ -1,0 +1,148 @@
+"""Draws, proposals and refusals, in words and formulas."""
+
+from collections.abc import Mapping
+from math import exp
+from typing import Any
+
+from pgm_widgets.core.errors import listing
+from pgm_widgets.inference.sampling.chains import ChainStep
+from pgm_widgets.inference.sampling.gibbs import Redrawn
+from pgm_widgets.inference.sampling.importance import Weighed
+from pgm_widgets.inference.sampling.metropolis_hastings import Proposed
+from pgm_widgets.inference.sampling.rejection import Attempted
+from pgm_widgets.views.steps.explanation import Explanation, explain_step, tex_text
+
+_MOST_NAMED = 4
+
+
+def _words(states: Mapping[str, str]) -> str:
+    return listing((f"{name} = {state}" for name, state in states.items()), most=6)
+
+
+def _tex(terms: list[str], between: str = ", ") -> str:
+    return between.join(terms[:_MOST_NAMED] + [r"\dots"] * (len(terms) > _MOST_NAMED))
+
+
+def _tex_states(states: Mapping[str, str]) -> str:
+    return _tex([f"{tex_text(name)}{{=}}{tex_text(state)}" for name, state in states.items()])
+
+
+def _number(log_value: float) -> str:
+    """A number from its log, as TeX, even where no float could hold it."""
+    if -9 < log_value < 9 or log_value == -float("inf"):
+        return f"{exp(log_value):.4g}"
+    return f"e^{{{log_value:.2f}}}"
+
+
+def _place(step: ChainStep) -> str:
+    draw = f"draw {step.draw + 1:,}" if step.draw >= 0 else "burn-in"
+    return f"Chain {step.chain + 1}, {draw}"
+
+
+@explain_step.register
+def _redrawn(step: Redrawn, model: Any) -> Explanation:
+    names = list(step.before)
+    if not names:
+        text = "No variable of the model itself changes in this move."
+        return Explanation(f"{_place(step)}: no change", text, states=step.states)
+    now = {name: step.states[name] for name in names}
+    given = {name: step.states[name] for name in step.given}
+    sentences = ["These variables are drawn together, as one block."] if names[1:] else []
+    if given:
+        sentences.append(f"Only the Markov blanket matters: {_words(given)}.")
+    sentences.append(
+        f"The draw is {_words(now)}, as before."
+        if now == step.before
+        else f"The draw changes {_words(step.before)} to {listing(now.values(), most=6)}."
+    )
+    block, condition = (
+        _tex([*map(tex_text, names)]),
+        rf" \mid {_tex_states(given)}" if given else "",
+    )
+    formulas = [rf"{block} \sim P({block}{condition})"]
+    table = step.conditional
+    return Explanation(
+        f"{_place(step)}: redraw {listing(names, most=_MOST_NAMED)}",
+        " ".join(sentences),
+        tuple(formulas),
+        {} if table is None else {"The distribution that it is drawn from": table},
+        lit=tuple(names),
+        arrows=tuple((neighbor, names[0]) for neighbor in given) if not names[1:] else (),
+        states=step.states,
+    )
+
+
+@explain_step.register
+def _proposed(step: Proposed, model: Any) -> Explanation:
+    if step.proposed == step.before:
+        text = "The proposal is the present state, so the chain stays where it is."
+        return Explanation(f"{_place(step)}: stay", text, states=step.states)
+    if step.log_ratio == -float("inf"):
+        reason = "It has probability 0, so it is always refused."
+    elif step.probability == 1:
+        reason = "The ratio is at least 1, so it is always accepted."
+    else:
+        relation = "below" if step.accepted else "not below"
+        reason = f"The random number {step.uniform:.3f} is {relation} {step.probability:.3g}."
+    ratio, numbers = r"\frac{p(x')}{p(x)}", _number(step.log_ratio)
+    if step.log_correction:
+        ratio += r"\frac{q(x \mid x')}{q(x' \mid x)}"
+        numbers += rf" \times {_number(step.log_correction)}"
+    outcome = "accept" if step.accepted else "refuse"
+    stays = "" if step.accepted else " The chain stays, and its old state counts again."
+    return Explanation(
+        f"{_place(step)}: {outcome} {_words(step.proposed)}",
+        f"Propose {_words(step.proposed)} in place of {listing(step.before.values(), most=6)}. "
+        f"{reason}{stays}",
+        (rf"\alpha = \min\left(1, {ratio}\right) = \min(1, {numbers}) = {step.probability:.4g}",),
+        lit=tuple(step.proposed),
+        states=step.states,
+    )
+
+
+@explain_step.register
+def _weighed(step: Weighed, model: Any) -> Explanation:
+    weight = _number(step.log_weight)
+    if step.terms:
+        how = (
+            "Each finding is held fixed, and weighs the draw by its probability given its parents."
+        )
+        factors = []
+        for name in step.terms:
+            given = _tex_states({parent: step.states[parent] for parent in model.parents(name)})
+            finding = f"e_{{{tex_text(name)}}}"
+            factors.append(rf"P({finding} \mid {given})" if given else f"P({finding})")
+        product = _tex([f"{term:.4g}" for term in step.terms.values()], r" \times ")
+        numbers = f"{product} = {weight}" if len(factors) > 1 else weight
+        formula = f"w = {_tex(factors, ' ')} = {numbers}"
+    else:
+        how = "The weight makes up for drawing from the proposal q."
+        formula = rf"w = \frac{{\tilde p(x)}}{{q(x)}} = {weight}"
+    worth = f"The draws so far are worth {step.effective_size:,.1f} independent ones."
+    return Explanation(
+        f"Draw {step.number:,}: weigh it",
+        f"{how} This draw has {100 * step.share:.3g}% of all the weight. {worth}",
+        (formula,),
+        lit=tuple(step.terms),
+        states=step.states,
+    )
+
+
+@explain_step.register
+def _attempted(step: Attempted, model: Any) -> Explanation:
+    formulas: tuple[str, ...] = ()
+    if step.mismatch is not None:
+        reason = f"It has {step.mismatch} = {step.states[step.mismatch]}, against the evidence."
+    elif step.probability > 1 - 1e-6:
+        reason = "It agrees with the evidence."
+    else:
+        reason = f"A draw like this is kept with probability {step.probability:.3g}."
+        formulas = (rf"\frac{{\tilde p(x)}}{{M\, q(x)}} = {step.probability:.4g}",)
+    return Explanation(
+        f"Attempt {step.number:,}: {'keep' if step.accepted else 'refuse'} the draw",
+        f"{reason} Kept so far: {step.kept:,} of {step.number:,}.",
+        formulas,
+        lit=() if step.mismatch is None else (step.mismatch,),
+        faded=tuple(name for name in model.variables if name not in step.states),
+        states=step.states,
+    )
