@@ -113,6 +113,8 @@ class _TopicProblem(EMProblem[Dirichlets, Dirichlets]):
 
 class TopicRun(EMRun):
     def __init__(self, model: TopicModel, corpus: Corpus, options: FitOptions) -> None:
+        entries = SPARE * model.topic_count * (len(corpus) + len(corpus.words) + model.topic_count)
+        check_memory("Fitting the topics", 8 * _WORKING_COPIES * entries)
         super().__init__(_TopicProblem(model, corpus), options)
         self._index = corpus.index
 
@@ -120,16 +122,35 @@ class TopicRun(EMRun):
         return FittedTopics(**vars(super().result()), index=self._index)
 
 
+@dataclass(frozen=True)
+class TopicFit:
+    """A checked request to fit topics, which can be started any number of times."""
+
+    model: TopicModel
+    corpus: Corpus
+    options: FitOptions
+
+    @classmethod
+    def of(cls, model: TopicModel, data: Any, options: FitOptions) -> "TopicFit":
+        if options.prior is not None:
+            raise SettingError("A topic model's priors are its own alpha= and eta=.")
+        if "tolerance" not in options.changed():
+            options = replace(options, tolerance=_TOLERANCE)
+        return cls(model, read_corpus(data, model.words), options)
+
+    def with_topics(self, count: int) -> "TopicFit":
+        """The same request for another number of topics. Default priors follow that number."""
+        model, default = self.model, 1 / self.model.topic_count
+        alpha, eta = (None if own == default else own for own in (model.alpha, model.eta))
+        return replace(self, model=TopicModel(count, alpha=alpha, eta=eta, meta=model.meta))
+
+    def start(self) -> TopicRun:
+        return TopicRun(self.model, self.corpus, self.options)
+
+
 def start_fit(model: TopicModel, data: Any, options: FitOptions, **rest: Any) -> TopicRun:
     split(rest)
-    if options.prior is not None:
-        raise SettingError("A topic model's priors are its own alpha= and eta=.")
-    corpus = read_corpus(data, model.words)
-    entries = SPARE * model.topic_count * (len(corpus) + len(corpus.words) + model.topic_count)
-    check_memory("Fitting the topics", 8 * _WORKING_COPIES * entries)
-    if "tolerance" not in options.changed():
-        options = replace(options, tolerance=_TOLERANCE)
-    return TopicRun(model, corpus, options)
+    return TopicFit.of(model, data, options).start()
 
 
 def _read_new(model: TopicModel, data: Any) -> tuple[Corpus, Floats]:

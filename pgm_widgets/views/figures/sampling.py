@@ -13,7 +13,7 @@ from pgm_widgets.views.figures.style import PALETTE, plain, thinned
 Chart = dict[str, Any]
 
 _MOST_STATES, _MOST_CHAINS = 6, len(PALETTE)
-_RECENT_DRAWS, _POINTS, _LAGS, _CORRELATED_DRAWS, _BINS = 120, 300, 50, 2**14, 40
+_RECENT_DRAWS, _POINTS, _LAGS, _CORRELATED_DRAWS, _BINS = 100, 300, 50, 2**14, 40
 # Scoring the draws for one frame may read this many factors.
 _SCORED_FACTORS = 2_000_000
 _REFERENCE = {"dash": "dash", "width": 1.5}
@@ -33,9 +33,9 @@ def _line(x: Any, y: Any, colour: int, name: str = "", **style: Any) -> Chart:
     return {"x": x, "y": y, "mode": "lines", "line": {"color": PALETTE[colour], **style}, **label}
 
 
-def _chain_lines(x: Any, rows: Any, **style: Any) -> list[Chart]:
+def _chain_lines(x: Any, rows: Any) -> list[Chart]:
     return [
-        _line(x, row, chain, f"chain {chain + 1}", width=1.2, **style)
+        _line(x, row, chain, f"chain {chain + 1}", width=1.2)
         for chain, row in enumerate(rows[:_MOST_CHAINS])
     ]
 
@@ -58,7 +58,7 @@ def estimates_chart(post: SampledPosterior, variable: str, exact: Posterior | No
         curve, width = running[:, state], 2 * errors.probs[state] * np.sqrt(post.samples / draws)
         outline = np.append(curve + width, (curve - width)[::-1]).clip(0, 1)
         band = _line(np.append(draws, draws[::-1]), outline, colour, width=0)
-        fill = {"fill": "toself", "fillcolor": PALETTE[colour], "opacity": 0.2, "hoverinfo": "skip"}
+        fill = {"fill": "toself", "fillcolor": PALETTE[colour] + "33", "hoverinfo": "skip"}
         data += [band | fill, _line(draws, curve, colour, own.states[state])]
         if exact is not None:
             level = [exact[variable].probs[state]] * 2
@@ -84,7 +84,8 @@ def states_chart(post: SampledPosterior, variable: str) -> Chart:
     codes = trace.by_chain(trace.codes[post.domain.index(variable)])[:_MOST_CHAINS]
     numbers = trace.turns()[-_RECENT_DRAWS:]
     apart = (np.arange(len(codes)) - (len(codes) - 1) / 2) * 0.4 / len(codes)
-    data = _chain_lines(numbers, codes[:, -_RECENT_DRAWS:] + apart[:, None], shape="hv")
+    levels = (codes[:, -_RECENT_DRAWS:] + apart[:, None]).repeat(2, axis=1)
+    data = _chain_lines(np.add.outer(numbers, [0, post.thinning]).ravel(), levels)
     ticks = thinned(len(states), 8)
     return _chart(
         [line | {"hoverinfo": "x+name"} for line in data],

@@ -1,0 +1,61 @@
+"""A topic model on the canvas, a node per topic, and the charts that go with it."""
+
+from math import ceil, sqrt
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import Domain
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.topics import TopicModel
+from pgm_widgets.views.figures.style import PALETTE, plain
+from pgm_widgets.views.lettering import shortened
+from pgm_widgets.views.scene import Bars, Node, Scene
+
+_NODE_WORDS, _CHART_WORDS, _CHART_DOCUMENTS, _GAP, _WIDEST_LABEL = 8, 15, 12, 20, 130
+
+
+def topic_name(topic: int) -> str:
+    return f"Topic {topic}"
+
+
+def topics_picture(model: TopicModel) -> tuple[Scene, Bars]:
+    """Each topic's likeliest words, with bars in proportion to the likeliest one's."""
+    tops = {topic_name(topic): own for topic, own in enumerate(model.top_words(_NODE_WORDS))}
+    nodes = [Node(name, name, states=tuple(words)) for name, words in tops.items()]
+    width = _GAP + max(node.width for node in nodes)
+    height = _GAP + max(node.height for node in nodes)
+    columns = ceil(sqrt(len(nodes)))
+    placed = [
+        node.at(at % columns * width, at // columns * height) for at, node in enumerate(nodes)
+    ]
+    lengths = [np.array([*words.values()]) / max(words.values()) for words in tops.values()]
+    return Scene(placed), Bars(Domain.of(tops), np.concatenate(lengths), percentages=False)
+
+
+def words_chart(model: TopicModel, topic: int) -> dict[str, Any]:
+    words = model.top_words(_CHART_WORDS)[topic]
+    return _ranking([*words], np.array([*words.values()]), f"P(word | {topic_name(topic)})")
+
+
+def documents_chart(shares: Floats, labels: Any, topic: int) -> dict[str, Any]:
+    """The documents in which a topic has its largest `shares`."""
+    best = np.argsort(-shares, kind="stable")[:_CHART_DOCUMENTS]
+    names = [str(labels[document]) for document in best]
+    return _ranking(names, shares[best], f"share of {topic_name(topic)} in the document")
+
+
+def _ranking(labels: list[str], values: Floats, title: str) -> dict[str, Any]:
+    places = list(range(len(labels)))
+    bars = {"type": "bar", "orientation": "h", "x": values, "y": places, "hoverinfo": "x"}
+    ticks = [plain(shortened(label, _WIDEST_LABEL)) for label in labels]
+    layout = {
+        "xaxis": {"title": {"text": title}},
+        "yaxis": {
+            "tickvals": places,
+            "ticktext": ticks,
+            "autorange": "reversed",
+            "showgrid": False,
+        },
+    }
+    return {"data": [bars | {"marker": {"color": PALETTE[0]}}], "layout": layout}
