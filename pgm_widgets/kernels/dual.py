@@ -4,9 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_widgets.kernels.arrays import Floats, Ints
+from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.kernels.jit import kernel
 from pgm_widgets.kernels.message_graph import MessageGraph, factor_message, largest
+
+# Shares that sum to more than 1 make the multipliers grow without end, so they stop here.
+_LEAST_POOLED = -1e9
 
 
 class Dual(NamedTuple):
@@ -25,18 +28,21 @@ class Dual(NamedTuple):
 
 
 @kernel
-def agree(graph: MessageGraph, dual: Dual, variables: Ints, shares: Floats, hard: bool) -> None:
+def agree(
+    graph: MessageGraph, dual: Dual, first: int, last: int, backward: bool, shares: Floats
+) -> None:
     """Pool all that is known of each variable, and hand each edge's factor its share of it.
 
     If a variable's shares sum to 1 at most, no other choice of its multipliers gives a lower bound.
     """
-    for variable in variables:
+    for position in range(first, last):
+        variable = len(graph.edge_start) - 2 - position if backward else position
         begin = graph.state_start[variable]
         count = graph.state_start[variable + 1] - begin
         for own in range(count):
             dual.totals[own] = dual.log_local[begin + own]
         for edge in range(graph.edge_start[variable], graph.edge_start[variable + 1]):
-            factor_message(graph, edge, dual.multipliers, dual.message, dual.scratch, hard)
+            factor_message(graph, edge, dual.multipliers, dual.message, dual.scratch, edge >= 0)
             for own in range(count):
                 dual.offers[graph.message_start[edge] + own] = dual.message[own]
                 dual.totals[own] += dual.message[own]
@@ -45,7 +51,8 @@ def agree(graph: MessageGraph, dual: Dual, variables: Ints, shares: Floats, hard
             for own in range(count):
                 at = graph.message_start[edge] + own
                 if dual.totals[own] > -np.inf:
-                    dual.multipliers[at] = shares[edge] * (dual.totals[own] - top) - dual.offers[at]
+                    pooled = max(dual.totals[own] - top, _LEAST_POOLED)
+                    dual.multipliers[at] = shares[edge] * pooled - dual.offers[at]
 
 
 @kernel

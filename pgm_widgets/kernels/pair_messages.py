@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.kernels.arrays import Floats, Ints
 from pgm_widgets.kernels.jit import inner_loop, kernel
 from pgm_widgets.kernels.message_graph import MessageGraph
 
@@ -19,6 +19,9 @@ class PairGraph(NamedTuple):
     """The edges of a `MessageGraph` whose factors are pairs and whose variables have k states.
 
     `tables[table[e]]` has a row for each state of `sender[e]`; `reverse[e]` is the edge back.
+    `states` has the length k. A tuple's length is part of its type, so the kernels are compiled
+    for that k, and their short loops cost nothing to enter. For a large k an array is better:
+    its loops are vectorised where a tuple's would be unrolled.
     """
 
     edge_start: Indices
@@ -27,18 +30,21 @@ class PairGraph(NamedTuple):
     reverse: Indices
     table: Indices
     tables: Floats
+    states: tuple[int, ...] | Ints
 
 
 @kernel
-def pair_edges(graph: MessageGraph, pairs: PairGraph) -> None:
-    """Fill in the edges. The second half of `pairs.tables` is the first half transposed."""
-    distinct, count = len(pairs.tables) // 2, pairs.tables.shape[1]
+def pair_edges(
+    graph: MessageGraph, count: int, sender: Indices, reverse: Indices, table: Indices
+) -> None:
+    """Fill in a `PairGraph`'s edges, for tables that are followed by their transposes."""
+    distinct = len(graph.tables) // (count * count)
     for factor in range(len(graph.table_start)):
         first, second = graph.scope_edges[2 * factor], graph.scope_edges[2 * factor + 1]
-        pairs.sender[first], pairs.sender[second] = pairs.receiver[second], pairs.receiver[first]
-        pairs.reverse[first], pairs.reverse[second] = second, first
-        pairs.table[second] = graph.table_start[factor] // (count * count)
-        pairs.table[first] = pairs.table[second] + distinct
+        sender[first], sender[second] = graph.edge_variable[second], graph.edge_variable[first]
+        reverse[first], reverse[second] = second, first
+        table[second] = graph.table_start[factor] // (count * count)
+        table[first] = table[second] + distinct
 
 
 @inner_loop
@@ -59,7 +65,7 @@ def _belief(
     pairs: PairGraph, local: Floats, messages: Floats, beliefs: Floats, variable: int
 ) -> float:
     """Write a variable's belief, and return its normaliser."""
-    count = local.shape[1]
+    count = len(pairs.states)
     for state in range(count):
         beliefs[variable, state] = local[variable, state]
     for edge in range(pairs.edge_start[variable], pairs.edge_start[variable + 1]):
@@ -93,7 +99,7 @@ def _message(
 ) -> None:
     """Write what the sender knows from elsewhere to `rows[0]`, and its message to `rows[1]`."""
     sender, back, table = pairs.sender[edge], pairs.reverse[edge], pairs.table[edge]
-    count, tables = beliefs.shape[1], pairs.tables
+    count, tables = len(pairs.states), pairs.tables
     for state in range(count):
         rows[0, state] = beliefs[sender, state] / messages[back, state]
         rows[1, state] = 0.0
@@ -132,7 +138,7 @@ def send(
     maximize: bool,
 ) -> float:
     """Write the messages at some positions of a sweep to `target`; return the largest residual."""
-    count, residual = beliefs.shape[1], 0.0
+    count, residual = len(pairs.states), 0.0
     for position in range(first, last):
         edge = np.uint32(len(messages) - 1 - position if backward else position)
         if count == 2:
@@ -146,15 +152,18 @@ def send(
             total = 0.0
             for state in range(count):
                 total += rows[1, state]
+            # Counting vectorises, and a maximum does not.
+            scale, larger = 1 / total, 0
             for state in range(count):
-                new, old = rows[1, state] * (1 / total), messages[edge, state]
-                rows[0, state] = abs(new - old)
-                rows[1, state] = (1 - damping) * new + damping * old
+                larger += abs(rows[1, state] * scale - messages[edge, state]) > residual
+            for state in range(count if larger else 0):
+                residual = max(residual, abs(rows[1, state] * scale - messages[edge, state]))
+            if damping > 0:
+                scale *= 1 - damping
+                for state in range(count):
+                    rows[1, state] += damping / scale * messages[edge, state]
             for state in range(count):
-                target[edge, state] = rows[1, state]
-            for state in range(count):
-                if rows[0, state] > residual:
-                    residual = rows[0, state]
+                target[edge, state] = rows[1, state] * scale
         if in_place:
             receiver = pairs.receiver[edge]
             final = pairs.edge_start[receiver] if backward else pairs.edge_start[receiver + 1] - 1
@@ -181,7 +190,7 @@ def gather(
     """Write some variables' beliefs, and return the sum of their log normalisers."""
     product, log_rest = 1.0, 0.0
     for variable in range(first, last):
-        if beliefs.shape[1] == 2:
+        if len(pairs.states) == 2:
             total = _binary_belief(pairs, local, messages, beliefs, np.uint32(variable))
         else:
             total = _belief(pairs, local, messages, beliefs, np.uint32(variable))
@@ -200,7 +209,7 @@ def bethe_terms(
     maximize: bool,
 ) -> float:
     """As `log_messages.bethe_terms`, for each factor whose later edge is in a range."""
-    product, log_rest, count = 1.0, 0.0, beliefs.shape[1]
+    product, log_rest, count = 1.0, 0.0, len(pairs.states)
     for position in range(first, last):
         edge = np.uint32(position)
         receiver, back = pairs.receiver[edge], pairs.reverse[edge]

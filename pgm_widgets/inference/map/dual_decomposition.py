@@ -10,6 +10,7 @@ from pgm_widgets.core.results import MostProbable, rounded
 from pgm_widgets.core.run import Run
 from pgm_widgets.core.settings import setting
 from pgm_widgets.inference.engine import Engine, Query, Task
+from pgm_widgets.inference.map.exploration import ROUND, Exploration
 from pgm_widgets.inference.variational.decoding import Decoder
 from pgm_widgets.inference.variational.plan import spans
 from pgm_widgets.inference.variational.problem import Problem
@@ -33,7 +34,8 @@ class DualDecomposition(Engine):
         sum_i max (theta_i - sum_f d[f, i])  +  sum_f max (theta_f + sum_i d[f, i]).
 
     Each move lowers this over one variable's multipliers, and passes what it has pooled on to the
-    factors that the sweep has yet to finish with.
+    factors that the sweep has yet to finish with. While a gap remains, a search for better
+    assignments runs alongside.
 
     See Sontag, Globerson and Jaakkola (2011), "Introduction to dual decomposition for inference",
     and Kolmogorov (2015), "A new look at reweighted message passing".
@@ -50,7 +52,7 @@ class DualDecomposition(Engine):
 
     max_iterations: int = setting(1000, "An iteration visits each variable once.", at_least=1)
     tolerance: float = setting(
-        1e-7,
+        1e-4,
         "Stop when 20 iterations lower the bound by less than this share of the gap.",
         at_least=0,
     )
@@ -70,6 +72,7 @@ class _DualRun(SweepRun[MostProbable]):
         buffers = plan.state_buffer(), plan.state_buffer(), plan.table_buffer()
         self._dual = dual.Dual(problem.log_local, multipliers, np.empty(len(states)), *buffers)
         self._shares = _shares(problem)
+        self._exploration: Exploration | None = None
         self._bound = np.inf
         for _ in self._lower_the_bound():
             pass
@@ -88,10 +91,8 @@ class _DualRun(SweepRun[MostProbable]):
         return self._gap <= _ROUNDING * max(1.0, abs(self._bound))
 
     def _move(self, first: int, last: int) -> None:
-        variables = np.arange(first, last)
-        if self._backward:
-            variables = self._moves - 1 - variables
-        dual.agree(self._problem.graph, self._dual, variables, self._shares[self._backward], True)
+        backward = self._backward
+        dual.agree(self._problem.graph, self._dual, first, last, backward, self._shares[backward])
 
     def _recorded_move(self) -> MultipliersUpdated:
         problem, plan, position = self._problem, self._problem.plan, self._position
@@ -118,11 +119,16 @@ class _DualRun(SweepRun[MostProbable]):
 
     def _close(self) -> Iterator[None]:
         yield from self._lower_the_bound()
-        bounds = self._series["upper_bound"]
-        fall = bounds[-_WINDOW] - self._bound if len(bounds) >= _WINDOW else np.inf
-        stalled = fall < self._tolerance * min(self._gap, max(1.0, abs(self._bound)))
-        if stalled or self._iterations + 1 == self._max_iterations or self._is_due():
+        if self._iterations + 1 == self._max_iterations or self._is_due():
             yield from self._decoder.decode(self._dual.multipliers)
+        stalled = False
+        if self._iterations >= _WINDOW and not self._proven:
+            if self._exploration is None or self._exploration.sweeps == ROUND:
+                self._exploration = Exploration(self._problem, self._dual, seed=self._iterations)
+            yield from self._exploration.sweep(self._shares, self._decoder)
+            fall = self._series["upper_bound"][-_WINDOW] - self._bound
+            slight = self._tolerance * min(self._gap, max(1.0, abs(self._bound)))
+            stalled = self._exploration.sweeps == ROUND and fall < slight
         stop, score = stalled or self._proven, self._decoder.log_score
         # Rounding may put the bound a hair below the score that it proves.
         self._bound = max(self._bound, score)

@@ -48,7 +48,8 @@ class BeliefPropagation(Engine):
     tasks: ClassVar[tuple[Task, ...]] = ("marginals", "most_probable")
 
     schedule: Literal["auto", "parallel", "sequential", "random", "residual"] = setting(
-        "auto", "The order of the messages. auto is sequential, with damping added if it stalls."
+        "auto",
+        "The order of the messages. auto is sequential, damped and extrapolated if it stalls.",
     )
     damping: float | None = setting(
         None, "The share of the old message that the new one keeps.", at_least=0, below=1
@@ -62,6 +63,8 @@ class BeliefPropagation(Engine):
         return kind(self, Problem(query, prune=False))
 
     def for_teaching(self) -> Self:
+        if self.schedule == "auto":
+            return replace(self, schedule="sequential")
         return replace(self, seed=0) if self.schedule == "random" and self.seed is None else self
 
 

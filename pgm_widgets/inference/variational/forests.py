@@ -36,7 +36,7 @@ def _choose(problem: Problem, least: int) -> Forests:
     strengths = problem.plan.couplings
     uses = np.zeros(problem.plan.factors, np.int64)
     inward: list[Ints] = []
-    while not inward or not uses.all() or (len(inward) < least and uses.min() < len(inward)):
+    while not inward or not uses.all() or (len(inward) < least and (uses < len(inward)).any()):
         check_memory("Tree-reweighting", 8 * uses.sum(), engines=["BeliefPropagation", "MeanField"])
         # Unused factors go first. For weak couplings, the best weights are in proportion to them.
         urgency = np.where(uses == 0, 1e3 + strengths, np.minimum(strengths / uses.clip(1), 1e3))

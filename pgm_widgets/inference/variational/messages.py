@@ -19,6 +19,7 @@ Sliced = Generator[None, None, float]
 # into one variable can fall below exp(-200).
 _MILD_TABLE = np.log(1e6)
 _MILD_VARIABLE = 200.0
+_FEW_STATES = 8
 # How far below the log of every positive probability of the model a log message may sink.
 _FLOOR_MARGIN = 1e4
 
@@ -66,7 +67,7 @@ class LogMessages:
         log_messages.gather(self.graph, self.state, 0, self.plan.variables)
 
     def send_along(self, edges: Ints, damping: float, in_place: bool = True) -> float:
-        """Send messages, and return the largest residual. Unless `in_place`, they await `commit`."""
+        """Send messages; return the largest residual. If not in place, they await `commit`."""
         if not in_place and self._pending is None:
             self._pending = np.empty_like(self.state.messages)
         target = self.state.messages if self._pending is None else self._pending
@@ -117,6 +118,15 @@ class LogMessages:
         factor = int(self.graph.edge_factor[edge])
         log_messages.tell_factors(self.graph, self.state, factor, factor + 1)
         return probabilities(self.state.incoming[self.plan.entries_of(edge)])
+
+    def logs(self) -> Floats:
+        return self.state.messages
+
+    def restart_from(self, logs: Floats) -> None:
+        """Take the given log messages, whatever their scale. `gather` must follow."""
+        begins = self.graph.message_start
+        totals = np.logaddexp.reduceat(logs, begins[:-1])
+        self.state.messages[:] = logs - np.repeat(totals, np.diff(begins))
 
     def logs_toward_factors(self) -> Floats:
         log_messages.tell_factors(self.graph, self.state, 0, self.plan.factors)
@@ -177,6 +187,15 @@ class PairMessages:
         weights = self._beliefs[self._pairs.receiver[edge]] / self._messages[edge]
         return weights / weights.sum()
 
+    def logs(self) -> Floats:
+        return np.log(self._messages).ravel()
+
+    def restart_from(self, logs: Floats) -> None:
+        rows = logs.reshape(self._messages.shape)
+        # No true message has entries further apart than its table's, and nor may these.
+        weights = np.exp(rows - rows.max(axis=1, keepdims=True)).clip(self.plan.graph.tables.min())
+        self._messages[:] = weights / weights.sum(axis=1, keepdims=True)
+
     def logs_toward_factors(self) -> Floats:
         # A belief that has underflowed is still no zero: only `log_local` may rule a state out.
         beliefs = np.maximum(self._beliefs, 1e-300)
@@ -204,7 +223,7 @@ def _pair_graph(plan: MessagePlan) -> PairGraph | None:
     tables = graph.tables.reshape(-1, count, count)
     sender, reverse, table = np.empty((3, plan.edges), np.uint32)
     edge_start, receiver = graph.edge_start.astype(np.uint32), graph.edge_variable.astype(np.uint32)
-    both_ways = np.concatenate([tables, tables.transpose(0, 2, 1)])
-    pairs = PairGraph(edge_start, receiver, sender, reverse, table, np.ascontiguousarray(both_ways))
-    pair_messages.pair_edges(graph, pairs)
-    return pairs
+    pair_messages.pair_edges(graph, count, sender, reverse, table)
+    both_ways = np.ascontiguousarray(np.concatenate([tables, tables.transpose(0, 2, 1)]))
+    states = tuple(range(count)) if count <= _FEW_STATES else np.arange(count)
+    return PairGraph(edge_start, receiver, sender, reverse, table, both_ways, states)

@@ -1,10 +1,11 @@
-"""The run that belief propagation and tree-reweighting share: send, damp, and watch the residual."""
+"""The run that belief propagation and tree-reweighting share: send, and watch the residual."""
 
 from abc import abstractmethod
 from collections.abc import Generator, Iterator, Sequence
 from typing import Literal
 
 from pgm_widgets.core.run import Result
+from pgm_widgets.inference.variational.extrapolation import Extrapolation
 from pgm_widgets.inference.variational.problem import Problem
 from pgm_widgets.inference.variational.records import MessageSent, combination, factor_view
 from pgm_widgets.inference.variational.schedules import Schedule
@@ -13,13 +14,16 @@ from pgm_widgets.kernels.arrays import Floats
 
 Figures = Generator[None, None, dict[str, float]]
 
-# Automatic damping takes the next of these when a window brings no new low of the residual.
-_DAMPINGS = (0.0, 0.3, 0.5, 0.7, 0.8, 0.9)
-_WINDOW = 20
+# An adaptive run has stalled when a window of iterations fails to halve the residual.
+_WINDOW, _WINDOW_GROWTH = 20, 10
+# Extrapolation works best with light damping. It keeps some tens of copies of the messages, so a
+# very large model gets heavier damping instead.
+_LIGHT_DAMPING, _HEAVY_DAMPING = 0.25, 0.5
+_MOST_EXTRAPOLATED = 300_000
 
 
 class PassingRun(SweepRun[Result]):
-    """`damping` None means as much as turns out to be needed. `two_passes` ends the run."""
+    """`damping` None makes the run adaptive. With `two_passes`, one iteration ends it."""
 
     _maximize = False
     _weights: Floats | None = None
@@ -39,8 +43,9 @@ class PassingRun(SweepRun[Result]):
         super().__init__(problem, problem.plan.edges, schedule.stride, max_iterations, series)
         self._schedule, self._messages = schedule, schedule.messages
         self._tolerance, self._two_passes = tolerance, two_passes
-        self._automatic, self._damping = damping is None, float(damping or 0)
-        self._residual = 0.0
+        self._adaptive, self._damping = damping is None, float(damping or 0)
+        self._residual, self._stalls, self._stalled_at = 0.0, 0, 0
+        self._extrapolation: Extrapolation | None = None
         for _ in schedule.prepare(0):
             pass
         self._settle()
@@ -63,19 +68,28 @@ class PassingRun(SweepRun[Result]):
         residual = 0.0 if self._two_passes else self._residual
         stop = self._two_passes or not self._moves or residual < self._tolerance
         last = stop or self._iterations + 1 == self._max_iterations
+        # A sweep forward and one back make the step that is extrapolated.
+        if self._extrapolation and not last and self._iterations % 2:
+            self._messages.restart_from(self._extrapolation.guess(self._messages.logs()))
         figures = yield from self._figures(last)
         if not last:
             yield from self._schedule.prepare(self._iterations + 1)
         converged, self._residual = residual <= self._tolerance, 0.0
         self._note(converged, stop, residual=residual, damping=self._damping, **figures)
-        if self._automatic and self._has_stalled():
-            self._damping = next((d for d in _DAMPINGS if d > self._damping), self._damping)
+        if self._adaptive and self._has_stalled():
+            if self._problem.graph.message_start[-1] <= _MOST_EXTRAPOLATED:
+                self._damping, self._extrapolation = _LIGHT_DAMPING, Extrapolation()
+            else:
+                self._damping = _HEAVY_DAMPING
+            self._stalls, self._stalled_at = self._stalls + 1, self._iterations
 
     def _has_stalled(self) -> bool:
-        if self._iterations % _WINDOW or self._iterations == _WINDOW:
+        # Each fresh start gets longer to show its worth than the one before.
+        window = _WINDOW + _WINDOW_GROWTH * self._stalls
+        if self._iterations % _WINDOW or self._iterations < self._stalled_at + 2 * window:
             return False
-        recent = self._series["residual"][-2 * _WINDOW :]
-        return min(recent[_WINDOW:]) > 0.9 * min(recent[:_WINDOW])
+        recent = self._series["residual"][-2 * window :]
+        return min(recent[window:]) > 0.5 * min(recent[:window])
 
     def _recorded_move(self) -> MessageSent:
         problem, messages, position = self._problem, self._messages, self._position

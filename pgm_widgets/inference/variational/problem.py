@@ -12,6 +12,16 @@ from pgm_widgets.inference.variational.plan import message_plan
 from pgm_widgets.kernels.arrays import Bools, FlatFactors, Floats, Ints
 from pgm_widgets.kernels.forests import breadth_first
 from pgm_widgets.kernels.zeros import factors_with_zeros, propagate_zeros
+from pgm_widgets.models.base import DiscreteModel
+
+
+def named(model: DiscreteModel, variable: int) -> tuple[str, States]:
+    """The name and states of a variable of `model.flat`. Auxiliary ones have none of their own."""
+    domain = model.domain
+    if variable < len(domain):
+        return domain.names[variable], domain.states[variable]
+    states = tuple(map(str, range(model.flat.cardinalities[variable])))
+    return f"auxiliary {variable - len(domain) + 1}", states
 
 
 class Problem:
@@ -64,11 +74,7 @@ class Problem:
         return np.append(rootward[::-1], outward)
 
     def named(self, variable: int) -> tuple[str, States]:
-        """A variable's name and states. Auxiliary variables have none of their own."""
-        if variable < len(self.domain):
-            return self.domain.names[variable], self.domain.states[variable]
-        states = tuple(map(str, range(self.plan.cardinalities[variable])))
-        return f"auxiliary {variable - len(self.domain) + 1}", states
+        return named(self.query.model, variable)
 
     def refuse(self) -> NoReturn:
         """Report a proof of impossibility that was past the budget of the engines' shared check."""

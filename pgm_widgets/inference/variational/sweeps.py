@@ -1,4 +1,4 @@
-"""What the iterative engines share: iterations of equally many moves, each ending in a reckoning."""
+"""What the iterative engines share: iterations of equally many moves, and their history."""
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
@@ -16,7 +16,7 @@ from pgm_widgets.models.base import counted
 _SLICE_ENTRIES = 4_000_000
 # Work in logs spends as long on a message's entry as on this many entries of a table.
 _LOG_COST = 40
-_FEW_EDGES = 1000
+_FEW_EDGES = 2000
 
 
 def slice_length(plan: MessagePlan, count: int, in_logs: bool = True) -> int:

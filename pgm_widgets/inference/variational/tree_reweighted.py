@@ -1,6 +1,7 @@
 """Tree-reweighted belief propagation: an upper bound on log Z from a mixture of forests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -40,13 +41,16 @@ class TreeReweighted(Engine):
 
     forests: int = setting(12, "Use this many, or more if some factor is in none.", at_least=1)
     damping: float | None = setting(
-        None, "The share of the old message that the new one keeps.", at_least=0, below=1
+        None, "The share of the old message that is kept. None adapts.", at_least=0, below=1
     )
     max_iterations: int = setting(1000, "An iteration sends one message per edge.", at_least=1)
     tolerance: float = setting(1e-6, "Stop when no message changes by this much.", at_least=0)
 
     def start(self, query: Query) -> Run[Posterior]:
         return _ReweightedRun(self, Problem(query, prune=True))
+
+    def for_teaching(self) -> Self:
+        return replace(self, damping=self.damping or 0.0)
 
 
 class _ReweightedRun(PassingRun[Posterior]):
