@@ -150,8 +150,10 @@ class EMRun(ScriptedRun[Fitted]):
                     self._shown = climb
                 yield None
         objectives = self._final_objectives()
-        # Starts that reach one optimum differ by rounding, which must not choose among them.
-        good_enough = max(objectives) - 1e-10 * abs(max(objectives))
+        # Starts that reach one optimum stop a little apart. The first of them keeps the meaning
+        # that the model's own numbers gave to its hidden states.
+        margin = min(1e-6, 1e-10 + 100 * options.tolerance)
+        good_enough = max(objectives) - margin * abs(max(objectives))
         best = next(at for at, own in enumerate(objectives) if own >= good_enough)
         self._shown = self._finished[best]
         if attempts > 1:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from numbers import Integral
 from typing import Any
 
 from pgm_widgets.core.errors import SettingError, suggestion
@@ -34,3 +35,8 @@ def split(given: Mapping[str, Any], *groups: tuple[str, ...]) -> list[dict[str, 
         if name not in known:
             raise SettingError(f"There is no option {name!r}.{suggestion(name, known)}")
     return [{name: given[name] for name in group if name in given} for group in groups]
+
+
+def require_count(name: str, value: Any, at_least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < at_least:
+        raise SettingError(f"{name} must be a whole number from {at_least} up, not {value!r}.")

@@ -17,6 +17,7 @@ from pgm_widgets.core.errors import ModelError, SettingError, suggestion
 from pgm_widgets.core.settings import Settings, setting
 from pgm_widgets.core.tables import weights
 from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.learning.counts import expected_log
 
 Shape = tuple[int, ...]
 
@@ -107,6 +108,4 @@ def estimate(counts: Floats, pseudo: Floats, fallback: Floats | None = None) -> 
 
 def log_prior(table: Floats, pseudo: Floats) -> float:
     """The log-likelihood of the imagined rows. EM raises the data's plus this."""
-    counted = pseudo > 0
-    with np.errstate(divide="ignore"):
-        return float(np.sum(pseudo[counted] * np.log(table[counted])))
+    return expected_log(pseudo, table)

@@ -6,6 +6,7 @@ from functools import cached_property
 from time import perf_counter
 from typing import Any, TypeVar
 
+from pgm_widgets.core.errors import PGMError
 from pgm_widgets.core.run import CHUNK_SECONDS, Result, Run, Step
 
 Value = TypeVar("Value")
@@ -26,7 +27,7 @@ class ScriptedRun(Run[Result]):
     """A run whose `_script` yields a record for each move, and None where a move may pause."""
 
     _ended = False
-    _failure: BaseException | None = None
+    _failure: Exception | None = None
 
     @abstractmethod
     def _script(self) -> Iterator[Step | None]: ...
@@ -48,7 +49,10 @@ class ScriptedRun(Run[Result]):
         except StopIteration:
             self._ended = True
             return None
-        except BaseException as error:
+        except KeyboardInterrupt:
+            self._failure = PGMError("This run was interrupted in mid-move. Start a new one.")
+            raise
+        except Exception as error:
             self._failure = error
             raise
 

@@ -1,0 +1,74 @@
+"""Dask frames, which are read a partition at a time and so may exceed memory."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from pgm_widgets.core.domain import Domain
+from pgm_widgets.core.errors import SettingError
+from pgm_widgets.io.data.columns import MAX_LABELS
+from pgm_widgets.io.data.dataset import ColumnReport, Dataset
+from pgm_widgets.io.data.reader import read_data
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Value = TypeVar("Value")
+
+
+class Partitions:
+    """A Dask frame whose variables and states are settled, by a first pass where it is needed."""
+
+    def __init__(self, frame: Any, declared: Domain, weights: Any = None, **options: Any) -> None:
+        import dask
+        import pandas as pd
+
+        if weights is not None and not isinstance(weights, str):
+            raise SettingError("The weights of a Dask frame must be one of its columns.")
+        bins = options.get("bins")
+        for own in bins.values() if isinstance(bins, Mapping) else [bins]:
+            if isinstance(own, Integral):
+                raise SettingError("With a Dask frame, bins= needs lists of cut points.")
+        self._parts, self._weights = frame.to_delayed(), weights
+        if all(declared.states):
+            examples = [frame.head(0)]
+        else:
+            examples = dask.compute(*map(dask.delayed(_first_sightings), self._parts))
+        # Twice over, since examples that never repeat would look like identifiers.
+        sample = pd.concat([*examples, *examples])
+        self.domain = read_data(sample, declared, weights=weights, **options).domain
+
+    def map(
+        self, function: Callable[[Dataset], Value]
+    ) -> tuple[list[Value], tuple[ColumnReport, ...]]:
+        """The function's value on each partition, and the report on all of them."""
+        import dask
+
+        apply = dask.delayed(_Reading(self.domain, self._weights, function).apply)
+        values, reports = zip(*dask.compute(*map(apply, self._parts)), strict=True)
+        return list(values), tuple(map(_merged, zip(*reports, strict=True)))
+
+
+class _Reading:
+    def __init__(self, domain: Domain, weights: Any, function: Callable[[Dataset], Any]) -> None:
+        self._domain, self._weights, self._function = domain, weights, function
+
+    def apply(self, part: "pd.DataFrame") -> tuple[Any, tuple[ColumnReport, ...]]:
+        data = read_data(part, self._domain, weights=self._weights)
+        return self._function(data), data.columns
+
+
+def _first_sightings(part: "pd.DataFrame") -> "pd.DataFrame":
+    """Rows that show every label of every column, or enough to show that there are too many."""
+    chosen = np.zeros(len(part), bool)
+    for _, column in part.items():
+        chosen[np.flatnonzero(~column.duplicated())[: 2 * MAX_LABELS]] = True
+    return part[chosen]
+
+
+def _merged(reports: tuple[ColumnReport, ...]) -> ColumnReport:
+    read_as = {label: state for report in reports for label, state in report.read_as.items()}
+    return replace(reports[0], missing=sum(own.missing for own in reports), read_as=read_as)

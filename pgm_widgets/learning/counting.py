@@ -1,0 +1,92 @@
+"""Fitting a Bayesian network to complete data, by counting.
+
+The likelihood is a product over tables, so each is fitted alone: P(x | u) = n(u, x) / n(u), with
+any pseudo-counts added to n. See Koller and Friedman, Probabilistic Graphical Models, chapter 17.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import Domain
+from pgm_widgets.core.errors import listing
+from pgm_widgets.core.run import Step
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.learning.counts import expected_log
+from pgm_widgets.learning.priors import Prior, estimate, pseudo_counts
+from pgm_widgets.learning.results import Fitted
+from pgm_widgets.learning.script import ScriptedRun
+from pgm_widgets.learning.summary import Summary
+from pgm_widgets.models.directed import BayesNet
+
+
+class FreeTables:
+    """The tables of a network that are to be learnt: all but those to `keep`."""
+
+    def __init__(
+        self, net: BayesNet, domain: Domain, prior: Prior | None, keep: Collection[str] = ()
+    ) -> None:
+        self.net, self.domain, self.prior = net, domain, prior
+        if prior is not None:
+            prior.check_names(domain)
+        self.kept = {name: net.table(name) for name in keep}
+        self.pseudo = {
+            name: pseudo_counts(prior, name, tuple(len(domain[own]) for own, _ in net.axes(name)))
+            for name in domain
+            if name not in keep
+        }
+
+    def estimate(self, counts: Mapping[str, Floats]) -> dict[str, Floats]:
+        return {name: estimate(counts[name], pseudo) for name, pseudo in self.pseudo.items()}
+
+    def model(self, tables: Mapping[str, Floats]) -> BayesNet:
+        parents = {name: self.net.parents(name) for name in self.domain}
+        kept = {name: self.net.cpd(name) for name in self.kept}
+        return BayesNet(self.domain, parents, {**tables, **kept}, meta=self.net.meta)
+
+    def log_likelihood(self, counts: Mapping[str, Floats], tables: Mapping[str, Floats]) -> float:
+        return sum(expected_log(counts[name], own) for name, own in {**tables, **self.kept}.items())
+
+    def details(self, counts: Mapping[str, Floats]) -> dict[str, Any]:
+        """The fields of a result that describe the tables."""
+        given = {name: self.net.cpd(name) for name in self.pseudo}
+        rules = [name for name, own in given.items() if not isinstance(own, np.ndarray | None)]
+        note = f"{listing(rules)}: a full table replaces the rule. keep=[...] leaves it as it is."
+        learnt = {name: counts[name] for name in self.pseudo}
+        return {"counts": learnt, "prior": self.prior, "note": note if rules else ""}
+
+
+@dataclass(frozen=True)
+class TableCounted(Step):
+    """A table has been estimated from its `counts` and `pseudo` counts."""
+
+    variable: str
+    counts: Floats = field(compare=False)
+    pseudo: Floats = field(compare=False)
+
+
+class CountingRun(ScriptedRun[Fitted]):
+    """A move turns one table from its prior's mean into its posterior's."""
+
+    def __init__(self, free: FreeTables, summary: Summary) -> None:
+        self._free, self._columns = free, summary.columns
+        self._counts = dict(zip(free.domain, summary.counts, strict=True))
+        self._used = {name: np.zeros(own.shape) for name, own in self._counts.items()}
+
+    def _script(self) -> Iterator[Step]:
+        for name, pseudo in self._free.pseudo.items():
+            self._used[name] = self._counts[name]
+            yield TableCounted(name, self._counts[name], pseudo)
+
+    def result(self) -> Fitted:
+        tables = self._free.estimate(self._used)
+        return Fitted(
+            model=self._free.model(tables),
+            log_likelihood=self._free.log_likelihood(self._counts, tables),
+            method="counting",
+            converged=self.done,
+            columns=self._columns,
+            **self._free.details(self._used),
+        )

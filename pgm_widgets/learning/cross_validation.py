@@ -1,0 +1,150 @@
+"""How well a model, or a way of finding one, predicts rows that it was not fitted to."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.errors import DataError, ModelError
+from pgm_widgets.core.results import rounded
+from pgm_widgets.core.run import Run, Step
+from pgm_widgets.inference.exact.rows import RowsRun
+from pgm_widgets.io.data import Dataset, read_data
+from pgm_widgets.io.data.reader import READING_OPTIONS
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.learning.counts import usable
+from pgm_widgets.learning.executors import outcomes
+from pgm_widgets.learning.fitting import start_fit
+from pgm_widgets.learning.likelihood import log_likelihood
+from pgm_widgets.learning.options import require_count
+from pgm_widgets.learning.resampling import fold_weights
+from pgm_widgets.learning.results import Fitted
+from pgm_widgets.learning.script import Pausing, ScriptedRun
+from pgm_widgets.learning.structure.learn import read_task, start_task
+from pgm_widgets.learning.structure.search import Search
+from pgm_widgets.models.base import DiscreteModel
+
+Learner = Callable[[Dataset], Run[Fitted]]
+
+
+@dataclass(frozen=True)
+class FoldScored(Step):
+    """Totals over a fold's rows. Of those that have the target, `right` were predicted."""
+
+    rows: float
+    log_likelihood: float
+    labelled: float = 0.0
+    right: float = 0.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation:
+    """The held-out log-likelihood per row, over all rows and `by_fold`."""
+
+    log_likelihood: float
+    by_fold: Floats
+    accuracy: float | None = None
+
+    def __repr__(self) -> str:
+        text = f"Held-out log-likelihood per row {rounded(self.log_likelihood)}"
+        if self.accuracy is not None:
+            text += f", accuracy {self.accuracy:.1%}"
+        return f"{text} ({len(self.by_fold)} folds)"
+
+
+def _score_fold(
+    learner: Learner, data: Dataset, held_out: Floats, target: str | None
+) -> Pausing[FoldScored]:
+    run = learner(data.with_weights(data.weights - held_out).informative())
+    while not run.done:
+        run.work()
+        yield
+    model, test = run.result().model, data.with_weights(held_out).informative()
+    scored = FoldScored(test.total, log_likelihood(model, test))
+    if target is None:
+        return scored
+    column = data.domain.index(target)
+    test = test.take(test.codes[:, column] >= 0)
+    masked = test.codes.copy()
+    masked[:, column] = -1
+    probs = RowsRun(model, masked, targets=[target]).finish().probs
+    right = (probs.argmax(axis=1) == test.codes[:, column]) & ~np.isnan(probs[:, 0])
+    return replace(scored, labelled=test.total, right=float(test.weights[right].sum()))
+
+
+class CrossValidationRun(ScriptedRun[CrossValidation]):
+    def __init__(
+        self,
+        learner: Learner,
+        data: Dataset,
+        folds: list[Floats],
+        target: str | None,
+        executor: Any,
+    ) -> None:
+        self._jobs = [(learner, data, held_out, target) for held_out in folds]
+        self._executor = executor
+        self._scored: list[FoldScored] = []
+
+    @property
+    def progress(self) -> float:
+        return len(self._scored) / len(self._jobs)
+
+    def _script(self) -> Iterator[Step | None]:
+        for scored in outcomes(self._executor, _score_fold, self._jobs):
+            if scored is not None:
+                self._scored.append(scored)
+            yield scored
+
+    def result(self) -> CrossValidation:
+        totals = np.array([[*vars(fold).values()] for fold in self._scored]).reshape(-1, 4)
+        rows, likelihoods, labelled, right = totals.T
+        return CrossValidation(
+            log_likelihood=float(likelihoods.sum() / rows.sum()) if len(rows) else np.nan,
+            by_fold=likelihoods / rows,
+            accuracy=float(right.sum() / labelled.sum()) if labelled.any() else None,
+        )
+
+
+def cross_validate(
+    model: DiscreteModel | Search,
+    data: Any,
+    folds: int = 10,
+    *,
+    target: str | None = None,
+    prior: Any = "bdeu",
+    seed: int | None = 0,
+    executor: Any = None,
+    **options: Any,
+) -> CrossValidation:
+    """Learn from all folds but one, and score that one, for each fold in turn.
+
+    A `model` has its tables fitted in each fold; a search, such as `HillClimb()`, learns the graph
+    there too. With a `target`, the result also has the accuracy of predicting it from the other
+    cells. There is a prior by default, since one unseen combination would otherwise give -inf.
+    `options` are those of `fit` or `learn_structure`.
+
+    >>> import pgm_widgets as pgm
+    >>> rows = {"A": list("xy") * 20, "B": list("xy") * 20}
+    >>> cross_validate(pgm.HillClimb(), rows, folds=4, target="B").accuracy
+    1.0
+    """
+    require_count("folds", folds, 2)
+    learner: Learner
+    if isinstance(model, Search):
+        task, rows = read_task(data, search=model, prior=prior, seed=seed, **options)
+        learner = partial(start_task, task)
+    elif isinstance(model, DiscreteModel):
+        reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
+        rows = usable(read_data(data, model.domain, **reading))
+        learner = partial(start_fit, model, prior=prior, seed=seed, **options)
+    else:
+        raise ModelError(f"cross_validate takes a static model or a search, not {model!r}.")
+    if target is not None:
+        rows.domain.index(target)
+    enough = folds <= max(len(rows), rows.total)
+    shares = fold_weights(rows, folds, np.random.default_rng(seed)) if enough else []
+    if not (shares and all(share.any() for share in shares)):
+        raise DataError(f"{rows.total:,.0f} rows are too few for {folds} folds.")
+    return CrossValidationRun(learner, rows, shares, target, executor).finish()

@@ -1,0 +1,40 @@
+"""The likelihood of data under a model's own numbers."""
+
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.inference.exact.rows import RowsRun
+from pgm_widgets.io.data import read_data
+from pgm_widgets.io.data.reader import READING_OPTIONS
+from pgm_widgets.learning.fitting import specialist
+from pgm_widgets.learning.options import split
+from pgm_widgets.learning.script import completed
+from pgm_widgets.learning.summary import read_summary, unconditioned
+from pgm_widgets.learning.undirected.cliques import log_weight
+from pgm_widgets.models.base import DiscreteModel, Model
+from pgm_widgets.models.directed import BayesNet
+
+
+def log_likelihood(model: Model, data: Any = None, **options: Any) -> float:
+    """The sum over rows of log P(the row's filled cells): -inf if one of them is impossible.
+
+    >>> coin = BayesNet({"Coin": ["heads", "tails"]}, tables={"Coin": [0.5, 0.5]})
+    >>> round(log_likelihood(coin, {"Coin": ["heads", "tails", None]}), 4)
+    -1.3863
+    """
+    if not isinstance(model, DiscreteModel):
+        return specialist(model).log_likelihood(model, data, **options)
+    (reading,) = split(options, READING_OPTIONS)
+    if model.has_auxiliaries:
+        # Its noisy nodes have too many parents for a table of counts.
+        rows = read_data(data, model.domain, **reading).informative().distinct()
+        return float(np.sum(rows.weights * RowsRun(model, rows.codes).finish().log_z))
+    factors = model.factors
+    summary = read_summary(data, model.domain, [own.variables for own in factors], **reading)
+    total = log_weight(summary.counts, factors)
+    if len(summary.gaps):
+        total += np.sum(summary.gaps.weights * completed(summary.infer_gaps(model)).log_z)
+    if not isinstance(model, BayesNet):
+        total -= summary.total * unconditioned(model).log_z[0]
+    return float(total)

@@ -1,0 +1,86 @@
+"""How often each arc is learnt again from resampled rows."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pgm_widgets.core.run import Step
+from pgm_widgets.io.data import Dataset
+from pgm_widgets.learning.executors import outcomes, seeds
+from pgm_widgets.learning.options import require_count
+from pgm_widgets.learning.resampling import resampled
+from pgm_widgets.learning.script import Pausing, ScriptedRun
+from pgm_widgets.learning.structure.equivalence import Arc, EquivalenceClass
+from pgm_widgets.learning.structure.learn import read_task, start_task
+from pgm_widgets.learning.structure.task import Task
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class ResampleLearnt(Step):
+    resample: int
+    graph: EquivalenceClass
+
+
+def _relearn(task: Task, data: Dataset, seed: np.random.SeedSequence) -> Pausing[EquivalenceClass]:
+    found = yield from start_task(task, resampled(data, np.random.default_rng(seed))).quietly()
+    return found.equivalence_class
+
+
+class BootstrapRun(ScriptedRun["pd.DataFrame"]):
+    def __init__(self, task: Task, data: Dataset, resamples: int) -> None:
+        self._task, self._data, self._resamples = task, data, resamples
+        self._votes: Counter[Arc] = Counter()
+        self._learnt = 0
+
+    @property
+    def progress(self) -> float:
+        return self._learnt / self._resamples
+
+    def _script(self) -> Iterator[Step | None]:
+        options = self._task.options
+        task = replace(self._task, options=replace(options, executor=None))
+        jobs = ((task, self._data, seed) for seed in seeds(options.seed, self._resamples))
+        for graph in outcomes(options.executor, _relearn, jobs):
+            if graph is None:
+                yield None
+                continue
+            # Each edge has two votes, which an undirected one splits.
+            opposites = [(second, first) for first, second in graph.undirected]
+            self._votes.update([*graph.directed, *graph.directed, *graph.undirected, *opposites])
+            self._learnt += 1
+            yield ResampleLearnt(self._learnt, graph)
+
+    def result(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows, index = [], self._data.domain.index
+        for parent, child in sorted(self._votes, key=lambda arc: [*map(index, arc)]):
+            own, opposite = self._votes[parent, child], self._votes[child, parent]
+            if (own, index(child)) > (opposite, index(parent)):
+                both = own + opposite
+                rows.append((parent, child, both / (2 * self._learnt), own / both))
+        rows.sort(key=lambda row: -row[2])
+        return pd.DataFrame(rows, columns=["parent", "child", "strength", "direction"])
+
+
+def arc_strengths(data: Any, resamples: int = 100, **options: Any) -> "pd.DataFrame":
+    """Learn a graph from each of `resamples` bootstrap samples, and tally its edges.
+
+    `strength` is the share of graphs that join the two variables. `direction` is the share of those
+    in which the arc points from `parent` to `child`, where an edge that the data cannot orient
+    counts half. `options` are those of `learn_structure`; an `executor` shares out the resamples.
+    See Friedman, Goldszmidt and Wyner (1999), "Data analysis with Bayesian networks: a bootstrap
+    approach".
+
+    >>> arc_strengths({"A": list("xy") * 20, "B": list("xy") * 20}, resamples=5)
+      parent child  strength  direction
+    0      A     B       1.0        0.5
+    """
+    require_count("resamples", resamples, 1)
+    return BootstrapRun(*read_task(data, **options), resamples).finish()

@@ -1,0 +1,157 @@
+"""Markov equivalence: which directions the data can tell, and how far two graphs are apart."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+from pgm_widgets.core.errors import ModelError, listing, suggestion
+from pgm_widgets.models.directed import BayesNet
+
+Arc = tuple[str, str]
+
+
+@dataclass(frozen=True, repr=False)
+class EquivalenceClass:
+    """The arcs on which all equivalent graphs agree, and the edges that may point either way."""
+
+    directed: tuple[Arc, ...]
+    undirected: tuple[Arc, ...]
+
+    def __repr__(self) -> str:
+        lines = [f"{parent} -> {child}" for parent, child in self.directed]
+        lines += [f"{first} -- {second}" for first, second in self.undirected]
+        return "\n".join(lines) or "no arcs"
+
+
+def equivalence_class(net: BayesNet, known: Iterable[Arc] = ()) -> EquivalenceClass:
+    """The completed partially directed graph of `net`, given the `known` directions.
+
+    Graphs with the same edges and v-structures encode the same independences, so observation alone
+    cannot tell them apart. The other directions follow by the four rules of Meek (1995), "Causal
+    inference and causal explanation with background knowledge".
+
+    >>> equivalence_class(BayesNet(arcs=[("A", "C"), ("B", "C"), ("C", "D"), ("A", "E")]))
+    A -> C
+    B -> C
+    C -> D
+    A -- E
+    """
+    if not isinstance(net, BayesNet):
+        raise ModelError(f"Only a BayesNet has an equivalence class, not a {type(net).__name__}.")
+    near = {name: {*net.parents(name), *net.children(name)} for name in net.variables}
+    directed = set(known) & set(net.arcs)
+    for child in net.variables:
+        for first, second in combinations(net.parents(child), 2):
+            if first not in near[second]:
+                directed |= {(first, child), (second, child)}
+
+    def is_open(first: str, second: str) -> bool:
+        return (first, second) not in directed and (second, first) not in directed
+
+    def is_forced(tail: str, head: str) -> bool:
+        into_head = [own for own in near[head] if (own, head) in directed]
+        beside = [own for own in near[tail] if own != head and is_open(own, tail)]
+        flanks = [own for own in into_head if own in beside]
+        return (
+            any((own, tail) in directed and own not in near[head] for own in near[tail])
+            or any((tail, own) in directed for own in into_head)
+            or any(first not in near[second] for first, second in combinations(flanks, 2))
+            or any(
+                (far, own) in directed and far not in near[head]
+                for far in beside
+                for own in into_head
+            )
+        )
+
+    # The rules are sound, so only the direction that `net` has can be forced.
+    rank = {name: position for position, name in enumerate(net.topological_order)}
+    waiting = deque(sorted(set(net.arcs) - directed, key=lambda arc: (rank[arc[0]], rank[arc[1]])))
+    unchanged = 0
+    while unchanged < len(waiting):
+        if is_forced(*(arc := waiting.popleft())):
+            directed.add(arc)
+            unchanged = 0
+        else:
+            waiting.append(arc)
+            unchanged += 1
+    edges = (sorted(arc, key=net.domain.index) for arc in waiting)
+    return EquivalenceClass(
+        tuple(arc for arc in net.arcs if arc in directed),
+        tuple(sorted(((a, b) for a, b in edges), key=lambda arc: [*map(net.domain.index, arc)])),
+    )
+
+
+@dataclass(frozen=True, repr=False)
+class StructureComparison:
+    """A graph's edges against a reference's. `misdirected` edges are in both, marked otherwise."""
+
+    correct: tuple[Arc, ...]
+    misdirected: tuple[Arc, ...]
+    missing: tuple[Arc, ...]
+    extra: tuple[Arc, ...]
+
+    @property
+    def distance(self) -> int:
+        """The structural Hamming distance."""
+        return len(self.misdirected) + len(self.missing) + len(self.extra)
+
+    @property
+    def precision(self) -> float:
+        """The share of the graph's edges that the reference has, whichever way they point."""
+        return self._share(self.extra)
+
+    @property
+    def recall(self) -> float:
+        """The share of the reference's edges that the graph has, whichever way they point."""
+        return self._share(self.missing)
+
+    def _share(self, others: tuple[Arc, ...]) -> float:
+        shared = len(self.correct) + len(self.misdirected)
+        return shared / (shared + len(others)) if others else 1.0
+
+    def __repr__(self) -> str:
+        lines = [f"Structural Hamming distance {self.distance}; {len(self.correct)} correct"]
+        for kind in ("misdirected", "missing", "extra"):
+            if edges := getattr(self, kind):
+                lines.append(f"{kind}: {listing(' - '.join(edge) for edge in edges)}")
+        return "\n  ".join(lines)
+
+
+def compare_structures(
+    net: BayesNet, reference: Any, *, equivalence: bool = True
+) -> StructureComparison:
+    """Compare a graph with a reference, which is a network or a list of arcs.
+
+    Equivalence classes are compared unless `equivalence` is False, so that a direction which no
+    data could tell is no error. See Tsamardinos, Brown and Aliferis (2006), "The max-min
+    hill-climbing Bayesian network structure learning algorithm".
+
+    >>> compare_structures(BayesNet(arcs=[("A", "B")]), [("B", "A")]).distance
+    0
+    """
+    if not isinstance(net, BayesNet):
+        raise ModelError(f"compare_structures takes a BayesNet, not a {type(net).__name__}.")
+    if not isinstance(reference, BayesNet):
+        reference = BayesNet(net.domain, arcs=reference)
+    for name in reference.variables:
+        if name not in net.domain:
+            raise ModelError(f"Only the reference has {name!r}.{suggestion(name, net.domain)}")
+    found, true = (_marked_edges(own, equivalence) for own in (net, reference))
+    shared = [edge for edge in found if edge in true]
+    same = {
+        edge: found[edge] == true[edge] or not (found[edge][1] or true[edge][1]) for edge in shared
+    }
+    return StructureComparison(
+        correct=tuple(found[edge][0] for edge in shared if same[edge]),
+        misdirected=tuple(found[edge][0] for edge in shared if not same[edge]),
+        missing=tuple(arc for edge, (arc, _) in true.items() if edge not in found),
+        extra=tuple(arc for edge, (arc, _) in found.items() if edge not in true),
+    )
+
+
+def _marked_edges(net: BayesNet, equivalence: bool) -> dict[frozenset[str], tuple[Arc, bool]]:
+    """Each edge's arc, and whether its direction counts."""
+    directed = set(equivalence_class(net).directed if equivalence else net.arcs)
+    return {frozenset(arc): (arc, arc in directed) for arc in net.arcs}

@@ -1,0 +1,94 @@
+"""`learn_structure`: learning a Bayesian network's graph, and then its tables."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.errors import ModelError, SettingError, TooLarge
+from pgm_widgets.io.data import Dataset, read_data
+from pgm_widgets.io.data.reader import READING_OPTIONS
+from pgm_widgets.learning.counts import usable
+from pgm_widgets.learning.options import FIT_OPTIONS, FitOptions, split
+from pgm_widgets.learning.structure.chow_liu import ChowLiu
+from pgm_widgets.learning.structure.constraints import CONSTRAINT_OPTIONS, Constraints
+from pgm_widgets.learning.structure.criteria import SCORE_OPTIONS, Score
+from pgm_widgets.learning.structure.exact_search import ExactSearch
+from pgm_widgets.learning.structure.families import mask_of
+from pgm_widgets.learning.structure.hill_climb import HillClimb
+from pgm_widgets.learning.structure.order_search import OrderSearch
+from pgm_widgets.learning.structure.results import Learned
+from pgm_widgets.learning.structure.search import Search
+from pgm_widgets.learning.structure.structural_em import StructuralEMRun
+from pgm_widgets.learning.structure.tabu_search import TabuSearch
+from pgm_widgets.learning.structure.task import SearchRun, Task
+from pgm_widgets.models.base import Metadata
+from pgm_widgets.models.directed import BayesNet
+
+SEARCHES = (OrderSearch, HillClimb, TabuSearch, ChowLiu, ExactSearch)
+MAX_VARIABLES = 5000
+
+
+def read_task(
+    data: Any,
+    score: Any = "bic",
+    search: Search | None = None,
+    *,
+    start: BayesNet | None = None,
+    max_parents: int | None = None,
+    **options: Any,
+) -> tuple[Task, Dataset]:
+    """Check the arguments of `learn_structure`, and read its data."""
+    groups = (SCORE_OPTIONS, CONSTRAINT_OPTIONS, READING_OPTIONS, FIT_OPTIONS)
+    scoring, knowledge, reading, fitting = split(options, *groups)
+    search = OrderSearch() if search is None else search
+    if not isinstance(search, Search):
+        raise SettingError(f"search takes a search such as HillClimb(), not {search!r}.")
+    if not isinstance(start, BayesNet | None):
+        raise ModelError(f"A search starts from a BayesNet, not a {type(start).__name__}.")
+    if max_parents is not None:
+        search = search.with_settings({"max_parents": max_parents})
+    for own in fields(search):
+        if own.name in fitting and own.name not in search.changed():
+            search = search.with_settings({own.name: fitting[own.name]})
+    criterion, settings = Score(score, **scoring), FitOptions(**fitting)
+
+    rows = usable(read_data(data, None if start is None else start.domain, **reading))
+    if len(rows.domain) > MAX_VARIABLES:
+        raise TooLarge(f"A search takes up to {MAX_VARIABLES:,} variables: {len(rows.domain):,}.")
+    constraints = Constraints.of(rows.domain, search.max_parents, **knowledge)
+    parents = tuple(mask_of(np.flatnonzero(own)) for own in constraints.starting_graph(start).T)
+    meta = Metadata() if start is None else start.meta
+    return Task(search, criterion, constraints, parents, settings, meta), rows
+
+
+def start_task(task: Task, rows: Dataset) -> SearchRun | StructuralEMRun:
+    return SearchRun(task, rows) if rows.is_complete else StructuralEMRun(task, rows)
+
+
+def start_search(data: Any, **options: Any) -> SearchRun | StructuralEMRun:
+    return start_task(*read_task(data, **options))
+
+
+def learn_structure(
+    data: Any, score: str = "bic", search: Search | None = None, **options: Any
+) -> Learned:
+    """Search for the Bayesian network of highest score, and fit its tables.
+
+    Missing cells call for structural EM. The result's `equivalence_class` tells which arcs could
+    as well point the other way.
+
+    - `score`, `sample_size`, `arc_prior`: as for `score`.
+    - `search`: `OrderSearch()` by default; `HillClimb()`, `TabuSearch()`, `ChowLiu()`, or
+      `ExactSearch()`.
+    - `required`, `forbidden`: lists of (parent, child). `tiers`: lists of variables, earliest
+      first. `max_parents`. `start`: a network whose variables, states and arcs to begin with.
+    - `weights`, `bins`, `states`, `columns`: as for `read_data`. `prior`, `executor`: as for `fit`.
+
+    >>> rows = {"A": list("xxxxyyyy"), "B": list("xxxxyyyy"), "C": list("xyxyxyxy")}
+    >>> learn_structure(rows).equivalence_class
+    A -- B
+    >>> learn_structure(rows, tiers=["B", "A"]).equivalence_class
+    B -> A
+    """
+    return start_search(data, score=score, search=search, **options).finish()

@@ -1,0 +1,139 @@
+"""Structural EM: learning a graph from rows with missing cells.
+
+Each round fills the gaps with several draws from the present network, searches on the filled rows,
+and fits the graph that it finds by EM on the rows as they are. The draws only propose: a graph is
+kept if its score on the real rows is higher. See Friedman (1997), "Learning belief networks in the
+presence of missing values and hidden variables".
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pgm_widgets.core.run import Step
+from pgm_widgets.io.data import Dataset
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.kernels.imputation import redraw_missing
+from pgm_widgets.kernels.incidence import incidence
+from pgm_widgets.learning.counts import count, families
+from pgm_widgets.learning.fitting import start_directed
+from pgm_widgets.learning.options import FitOptions
+from pgm_widgets.learning.priors import BDeu, estimate
+from pgm_widgets.learning.results import Fitted
+from pgm_widgets.learning.script import Pausing, ScriptedRun
+from pgm_widgets.learning.structure.results import Learned
+from pgm_widgets.learning.structure.scores import score_of_fit
+from pgm_widgets.learning.structure.search import GraphChanged
+from pgm_widgets.learning.structure.task import Task
+from pgm_widgets.learning.summary import summarise
+from pgm_widgets.models.directed import BayesNet
+
+_FILLED_ROWS, _FEWEST_DRAWS, _MOST_DRAWS = 40_000, 2, 20
+_SWEEPS = 5
+_CELLS_PER_SLICE = 2**15
+_MOST_ROUNDS, _PATIENCE = 50, 2
+# Graphs are compared by whole nats, so only the last fit needs every digit.
+_ROUGH_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True)
+class GapsFilled(Step):
+    round: int
+    cells: int
+    draws: int
+
+
+@dataclass(frozen=True)
+class GraphProposed(GraphChanged):
+    """The search's graph on the filled rows, with its gain and score on the real ones."""
+
+    accepted: bool
+
+
+class StructuralEMRun(ScriptedRun[Learned]):
+    def __init__(self, task: Task, data: Dataset) -> None:
+        self._task, self._data = task, data
+        self._rng = np.random.default_rng(task.options.seed)
+        # A heavy row stands for many cases, each of which gets its own draws.
+        unit = max(min(1.0, data.weights.min()), data.total / max(len(data), _FILLED_ROWS))
+        cases = np.maximum(1, np.round(data.weights / unit)).astype(int)
+        self._draws = int(np.clip(_FILLED_ROWS // cases.sum(), _FEWEST_DRAWS, _MOST_DRAWS))
+        copies = cases * self._draws
+        self._weights = (data.weights / copies).repeat(copies)
+        self._filled = np.ascontiguousarray(data.codes.repeat(copies, axis=0))
+        self._missing = self._filled < 0
+        self._filled[self._missing] = 0
+
+        self._parents, self._scores = task.start, [np.nan]
+        net = task.structure(task.start)
+        self._fitted = start_directed(net, summarise(data, families(net)), task.options).result()
+
+    def _script(self) -> Iterator[Step | None]:
+        task, options = self._task, self._task.options
+        rough = replace(options, tolerance=max(options.tolerance, _ROUGH_TOLERANCE))
+        self._fitted, self._scores[0] = yield from self._fit(task.structure(task.start), rough)
+        # Later fits go on from the filled rows' tables.
+        rough = replace(rough, restarts=1, executor=None)
+        fruitless = 0
+        for round in range(1, _MOST_ROUNDS + 1):
+            filled = yield from self._fill()
+            yield GapsFilled(round, int(np.count_nonzero(self._data.codes < 0)), self._draws)
+            graph = task.graph(filled, self._parents)
+            for _ in task.search.explore(graph):
+                yield None
+            net, fitted, score = task.structure(graph.parents), self._fitted, self._scores[-1]
+            before = fitted.model.arcs
+            if net.arcs != before:
+                fitted, score = yield from self._fit(
+                    _smoothed(net, count(filled, families(net))), rough
+                )
+            gain = score - self._scores[-1]
+            # The start is no candidate for a search that builds a graph of its own kind.
+            accepted = gain > _ROUGH_TOLERANCE * abs(score) or (round == 1 and task.search.rebuilds)
+            if accepted:
+                self._parents, self._fitted = tuple(graph.parents), fitted
+                self._scores.append(score)
+            added = tuple(arc for arc in net.arcs if arc not in before)
+            removed = tuple(arc for arc in before if arc not in net.arcs)
+            yield GraphProposed(added, removed, gain, score, accepted)
+            fruitless = 0 if accepted else fruitless + 1
+            if fruitless == _PATIENCE:
+                break
+        final = replace(rough, tolerance=options.tolerance)
+        self._fitted, self._scores[-1] = yield from self._fit(self._fitted.model, final)
+
+    def _fit(self, net: BayesNet, options: FitOptions) -> Pausing[tuple[Fitted, float]]:
+        run = start_directed(net, summarise(self._data, families(net)), options)
+        fitted = yield from run.quietly()
+        return fitted, score_of_fit(fitted, self._task.score, self._data.total)
+
+    def _fill(self) -> Pausing[Dataset]:
+        flat = _smoothed(self._fitted.model, list(self._fitted.counts.values())).flat
+        logs, factors = flat._replace(tables=np.log(flat.tables)), incidence(flat)
+        rows = 1 + _CELLS_PER_SLICE // self._filled.shape[1]
+        for first in range(0, len(self._filled), rows):
+            part = slice(first, first + rows)
+            redraw_missing(
+                logs, *factors, self._filled[part], self._missing[part], _SWEEPS, self._rng
+            )
+            yield
+        return Dataset(self._data.domain, self._filled.copy(order="F"), self._weights)
+
+    def result(self) -> Learned:
+        return self._task.learned(
+            self._fitted,
+            self._scores,
+            method="structural EM",
+            search=f"structural EM with {self._task.search!r}",
+            converged=self.done and self._fitted.converged,
+            columns=self._data.columns,
+        )
+
+
+def _smoothed(net: BayesNet, counts: Sequence[Floats]) -> BayesNet:
+    """The network with tables from `counts` that hold no 0."""
+    named = zip(net.variables, counts, strict=True)
+    return net.with_tables(
+        {name: estimate(own, BDeu().counts(name, own.shape)) for name, own in named}
+    )

@@ -1,0 +1,81 @@
+"""A structure-learning problem apart from its rows, and its run on complete data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.run import Step
+from pgm_widgets.io.data import Dataset
+from pgm_widgets.learning.counts import families
+from pgm_widgets.learning.fitting import start_directed
+from pgm_widgets.learning.options import FitOptions
+from pgm_widgets.learning.results import Fitted
+from pgm_widgets.learning.script import ScriptedRun
+from pgm_widgets.learning.structure.constraints import Constraints
+from pgm_widgets.learning.structure.criteria import Score
+from pgm_widgets.learning.structure.families import FamilyScores, members
+from pgm_widgets.learning.structure.results import Learned
+from pgm_widgets.learning.structure.search import Graph, Search
+from pgm_widgets.learning.summary import summarise
+from pgm_widgets.models.base import Metadata
+from pgm_widgets.models.directed import BayesNet
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """`start` has a set of parents per variable. `options` are for fitting the tables."""
+
+    search: Search
+    score: Score
+    constraints: Constraints
+    start: tuple[int, ...]
+    options: FitOptions
+    meta: Metadata
+
+    def graph(self, data: Dataset, parents: Sequence[int]) -> Graph:
+        scores = FamilyScores(data, self.score, self.constraints)
+        return Graph(scores, parents, self.options.executor)
+
+    def structure(self, parents: Sequence[int]) -> BayesNet:
+        """The graph as a network without tables."""
+        domain = self.constraints.domain
+        named = ([domain.names[at] for at in members(own)] for own in parents)
+        return BayesNet(domain, dict(zip(domain, named, strict=True)), meta=self.meta)
+
+    def learned(self, fitted: Fitted, scores: Sequence[float], **changes: Any) -> Learned:
+        fields = {
+            **vars(fitted),
+            "history": {"score": np.array(scores)},
+            "score": scores[-1],
+            "score_name": self.score.title,
+            "search": repr(self.search),
+            "constraints": self.constraints,
+        }
+        return Learned(**fields | changes)
+
+
+class SearchRun(ScriptedRun[Learned]):
+    """The result is the graph that the search is at, which in the end is the best it has seen."""
+
+    def __init__(self, task: Task, data: Dataset) -> None:
+        self._task, self._data = task, data
+        self.graph = task.graph(data, task.start)
+        self._scores = [self.graph.score]
+        self._fits: dict[tuple[int, ...], Fitted] = {}
+
+    def _script(self) -> Iterator[Step | None]:
+        for move in self._task.search.explore(self.graph):
+            if move is not None:
+                self._scores.append(self.graph.score)
+            yield move
+
+    def result(self) -> Learned:
+        parents = tuple(self.graph.parents)
+        if parents not in self._fits:
+            net = self._task.structure(parents)
+            run = start_directed(net, summarise(self._data, families(net)), self._task.options)
+            self._fits = {parents: run.finish()}
+        fitted = self._fits[parents]
+        return self._task.learned(fitted, self._scores, score=self.graph.score, converged=self.done)

@@ -1,0 +1,84 @@
+"""All that a model's likelihood needs of the data: counts, and the rows that have gaps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.domain import Domain
+from pgm_widgets.inference.exact.rows import RowAnswers, RowsRun
+from pgm_widgets.io.data import ColumnReport, Dataset, read_data
+from pgm_widgets.io.data.frames import is_partitioned
+from pgm_widgets.io.data.partitions import Partitions
+from pgm_widgets.kernels.arrays import Floats, Ints
+from pgm_widgets.learning.counts import Scope, count, require_rows
+from pgm_widgets.learning.script import Pausing
+from pgm_widgets.models.base import DiscreteModel
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """`counts` are those of the complete rows, by scope. `gaps` has the others, merged if equal."""
+
+    scopes: Sequence[Scope]
+    counts: list[Floats]
+    gaps: Dataset
+    total: float
+    columns: tuple[ColumnReport, ...]
+
+    @property
+    def domain(self) -> Domain:
+        return self.gaps.domain
+
+    @property
+    def hidden(self) -> tuple[str, ...]:
+        """The variables that no row observes."""
+        return () if self.counts[0].any() else self.gaps.hidden
+
+    @cached_property
+    def _gap_codes(self) -> Ints:
+        return np.ascontiguousarray(self.gaps.codes, np.int64)
+
+    def infer_gaps(self, model: DiscreteModel, order: Ints | None = None) -> Pausing[RowAnswers]:
+        """Exact inference on the incomplete rows. Given an `order`, it finds expected counts."""
+        run = RowsRun(
+            model, self._gap_codes, self.gaps.weights, counts=order is not None, order=order
+        )
+        while not run.done:
+            run.work()
+            yield
+        return run.result()
+
+
+def summarise(data: Dataset, scopes: Sequence[Scope]) -> Summary:
+    rows = data.informative()
+    if rows.is_complete:
+        complete, gaps = rows, rows.take(slice(0))
+    else:
+        has_gap = rows.codes.min(axis=1) < 0
+        complete, gaps = rows.take(~has_gap), rows.take(has_gap).distinct()
+    return Summary(scopes, count(complete, scopes), gaps, rows.total, data.columns)
+
+
+def read_summary(data: Any, declared: Domain, scopes: Sequence[Scope], **reading: Any) -> Summary:
+    """Summarise anything that `read_data` takes, or a Dask frame."""
+    if is_partitioned(data):
+        partitions = Partitions(data, declared, **reading)
+        parts, columns = partitions.map(partial(summarise, scopes=scopes))
+        counts = [np.sum(own, axis=0) for own in zip(*(part.counts for part in parts), strict=True)]
+        codes = np.concatenate([part.gaps.codes for part in parts])
+        weights = np.concatenate([part.gaps.weights for part in parts])
+        gaps = Dataset(partitions.domain, codes, weights).distinct()
+        summary = Summary(scopes, counts, gaps, sum(part.total for part in parts), columns)
+    else:
+        summary = summarise(read_data(data, declared, **reading), scopes)
+    require_rows(summary.total)
+    return summary
+
+
+def unconditioned(model: DiscreteModel, order: Ints | None = None) -> RowAnswers:
+    """The model's log Z, and each factor's marginal, laid out like `model.flat.tables`."""
+    nothing = np.full((1, len(model.variables)), -1)
+    return RowsRun(model, nothing, counts=order is not None, order=order).finish()

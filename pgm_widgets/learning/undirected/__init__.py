@@ -1,0 +1,1 @@
+"""Fitting Markov networks and factor graphs."""
