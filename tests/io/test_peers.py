@@ -107,7 +107,7 @@ def test_a_peer_reads_what_we_write(shared, tmp_path, name, extension):
 
 @pytest.mark.peers
 @pytest.mark.filterwarnings("ignore::pgm_widgets.FileWarning")
-def test_uai_files_to_pgmpy_and_from_pyagrum(tmp_path):
+def test_files_that_the_peers_scramble(tmp_path):
     """Neither peer reads the type BAYES as it is specified, nor pyAgrum the type MARKOV."""
     import pyagrum
     from pgmpy.readwrite import UAIReader
@@ -120,9 +120,13 @@ def test_uai_files_to_pgmpy_and_from_pyagrum(tmp_path):
     pgm.save(markov, path)
     theirs = pgm.infer(as_model(UAIReader(path).get_model()))
     assert [p for i in range(3) for p in theirs[f"var_{i}"].probs] == pytest.approx(expected)
-    for save, model in (pyagrum.saveBN, GARDEN), (pyagrum.saveMRF, markov):
-        save(pgm.to_pyagrum(model), path)
-        assert pgm.infer(pgm.load(path)).probs == pytest.approx(expected)
+    for save, model, name in (
+        (pyagrum.saveBN, GARDEN, "a.uai"),
+        (pyagrum.saveMRF, markov, "a.uai"),
+        (pyagrum.saveBN, GARDEN, "a.xdsl"),
+    ):
+        save(pgm.to_pyagrum(model), str(tmp_path / name))
+        assert "pyAgrum wrote this file" in repr(pgm.load(tmp_path / name))
 
 
 @pytest.mark.peers

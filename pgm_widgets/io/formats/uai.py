@@ -16,7 +16,7 @@ from pgm_widgets.core.errors import EvidenceError, ModelError, ParseError, TooLa
 from pgm_widgets.core.evidence import Evidence
 from pgm_widgets.core.factor import Factor
 from pgm_widgets.core.tables import MAX_AXES
-from pgm_widgets.io.formats.contents import Contents, Exported
+from pgm_widgets.io.formats.contents import BY_PYAGRUM, Contents, Exported
 from pgm_widgets.io.formats.source import InvalidModel, Source
 from pgm_widgets.io.formats.writing import written_rows
 from pgm_widgets.kernels.arrays import Floats
@@ -26,9 +26,8 @@ from pgm_widgets.models.undirected import FactorGraph, MarkovNet
 
 MAX_FILE_STATES = 10 * MAX_STATES
 _TYPE = re.compile(r"\s*+(MARKOV|BAYES)\b", re.IGNORECASE)
-# pyAgrum departs from the format, and runs the first variable (or parent) fastest. Its comments
-# and spacing give its files away.
-_BY_PYAGRUM = re.compile(r"MARKOV\n\d+ # nbr Nodes\n|BAYES\n\d+\n(?:\d++ )++\n\d+\n[\d ]+   # ")
+# Its comments and spacing give pyAgrum's files away.
+_PYAGRUMS_START = re.compile(r"MARKOV\n\d+ # nbr Nodes\n|BAYES\n\d+\n(?:\d++ )++\n\d+\n[\d ]+   # ")
 
 
 class _Numbers:
@@ -67,9 +66,7 @@ class _Numbers:
 
 
 def read(source: Source) -> Contents:
-    notes = []
-    if by_pyagrum := _BY_PYAGRUM.match(source.text):
-        notes.append("pyAgrum wrote this file, so its tables are read in pyAgrum's own order.")
+    notes = [BY_PYAGRUM] if _PYAGRUMS_START.match(source.text) else []
     source = source.without_comments("#")
     if not (kind := _TYPE.match(source.text)):
         raise source.expected("MARKOV or BAYES", 0)
@@ -91,10 +88,7 @@ def read(source: Source) -> Contents:
         size = prod(shape)
         places.append(numbers.at)
         numbers.integers(1, size, size, "the number of entries in the factor's scope")
-        entries = numbers.take(size, "a factor's entries")
-        if by_pyagrum and shape:
-            entries = entries.reshape(-1, shape[-1] if is_directed else 1).reshape(shape, order="F")
-        tables.append(entries.reshape(shape))
+        tables.append(numbers.take(size, "a factor's entries").reshape(shape))
     numbers.finish()
 
     names = [tuple(map(domain.names.__getitem__, scope)) for scope in scopes]

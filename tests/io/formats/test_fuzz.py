@@ -22,7 +22,8 @@ def seeds():
     noisy = pgm.NoisyOr({"Rain": {"yes": 0.5}, "Hose": {"low": 0.1}}, present="dry")
     ruled = GARDEN.with_tables({"Wet": noisy, "Rain": pgm.Deterministic({}, "no")})
     later = '<dynamic><cpt id="Rain" order="1"><parents>Rain</parents><probabilities>1 0 0 1'
-    later += '</probabilities></cpt></dynamic><cases><case><evidence node="Wet" state="wet"/></case></cases>'
+    later += "</probabilities></cpt></dynamic>"
+    later += '<cases><case><evidence node="Wet" state="wet"/></case></cases>'
     yield from TEXTS.items()
     yield "uai", TEXTS["uai"].replace("BAYES", "MARKOV")
     yield "bif", re.sub(r"\(yes, (low|high).*", "property function max;", BIF)

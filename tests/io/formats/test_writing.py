@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ def test_each_public_network_survives_each_format(shared, large):
 def test_any_name_is_saved_unchanged(extension):
     net = pgm.BayesNet(
         dict.fromkeys(AWKWARD, AWKWARD),
-        dict(zip(AWKWARD, AWKWARD[1:], strict=False)),
+        dict(pairwise(AWKWARD)),
         dict.fromkeys(AWKWARD, np.eye(len(AWKWARD))) | {AWKWARD[-1]: np.eye(len(AWKWARD))[1]},
     )
     assert round_trip(net, extension) == net

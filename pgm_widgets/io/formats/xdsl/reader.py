@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from pgm_widgets.io.formats.contents import Contents
+from pgm_widgets.io.formats.contents import BY_PYAGRUM, Contents
 from pgm_widgets.io.formats.draft import NETWORK, Draft
 from pgm_widgets.io.formats.levels import state_names
 from pgm_widgets.io.formats.markup import XmlSource, parse_xml, text_of
@@ -58,10 +58,7 @@ class _Reader:
             for node in nodes:
                 self._define(self.names[node.get("id", "")], self._parents(node), node)
         if "created by pyAgrum" in self.xml.text[: self.xml.root_start]:
-            draft.remark(
-                "pyAgrum wrote this file, and may have swapped the rows of tables with several "
-                "parents. They are read as GeNIe would; from_pyagrum() converts without a file."
-            )
+            draft.remark(BY_PYAGRUM)
         self._annotate()
         cases = self._cases(is_static=steps is None)
         return replace(draft.finish(), cases=cases, steps=steps or None)

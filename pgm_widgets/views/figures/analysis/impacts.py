@@ -1,0 +1,48 @@
+"""What each finding does to a posterior."""
+
+from typing import TYPE_CHECKING
+
+from pgm_widgets.core.errors import SettingError, suggestion
+from pgm_widgets.views.figures.analysis.bars import (
+    MOST_BARS,
+    Chart,
+    as_figure,
+    bars,
+    line_at,
+    require_columns,
+    rows_layout,
+)
+from pgm_widgets.views.figures.style import PALETTE
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+
+def plot_impacts(impacts: "pd.DataFrame", state: str, most: int = MOST_BARS) -> "go.Figure":
+    """From a `finding_impacts` frame: how far each finding raises or lowers one `state`."""
+    return as_figure(impacts_chart(strongest(impacts, state, most), f"change in P({state})"))
+
+
+def strongest(impacts: "pd.DataFrame", state: str, most: int = MOST_BARS) -> "pd.DataFrame":
+    require_columns(impacts, "finding_impacts", "finding", "state", "without", "with", "change")
+    own = impacts[impacts["state"] == str(state)]
+    if own.empty and not impacts.empty:
+        raise SettingError(
+            f"There is no state {state!r}.{suggestion(str(state), impacts['state'])}"
+        )
+    return own.sort_values("change", key=abs, ascending=False, kind="stable").head(most)
+
+
+def impacts_chart(top: "pd.DataFrame", axis_title: str) -> Chart:
+    changes = top["change"]
+    hovers = [
+        f"{finding}: {before:.1%} without it, {after:.1%} with it"
+        for finding, before, after in top[["finding", "without", "with"]].to_numpy()
+    ]
+    trace = bars("change", changes, "", hovers, textposition="outside")
+    trace["text"] = [f"{change:+z.1%}" for change in changes]
+    trace["marker"]["color"] = [PALETTE[0 if change > 0 else 1] for change in changes]
+    reach = 1.3 * max([0.01, *changes.abs()])
+    layout = rows_layout(list(top["finding"]), axis_title, range=[-reach, reach], tickformat="+~%")
+    return {"data": [trace], "layout": layout | {"shapes": line_at(0)}}

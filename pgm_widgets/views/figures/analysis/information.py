@@ -1,0 +1,37 @@
+"""What to observe next, as ranked bars."""
+
+from typing import TYPE_CHECKING
+
+from pgm_widgets.views.figures.analysis.bars import (
+    MOST_BARS,
+    Chart,
+    as_figure,
+    bars,
+    require_columns,
+    rows_layout,
+)
+from pgm_widgets.views.figures.style import PALETTE
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+
+def plot_information(ranking: "pd.DataFrame", most: int = MOST_BARS) -> "go.Figure":
+    """The `most` informative variables of a `value_of_information` frame."""
+    return as_figure(information_chart(ranking, most))
+
+
+def information_chart(ranking: "pd.DataFrame", most: int = MOST_BARS) -> Chart:
+    require_columns(ranking, "value_of_information", "bits", "share")
+    top = ranking.head(most)
+    hovers = [
+        f"{name}: {bits:.3g} bits, {share:.1%} of the uncertainty"
+        for name, bits, share in top[["bits", "share"]].itertuples()
+    ]
+    shares = {"text": [f"{share:.1%}" for share in top["share"]], "textposition": "outside"}
+    extent = [0, 1.15 * max([1e-6, *top["bits"]])]
+    return {
+        "data": [bars("bits", top["bits"], PALETTE[0], hovers, **shares)],
+        "layout": rows_layout(list(top.index), "mutual information (bits)", range=extent),
+    }

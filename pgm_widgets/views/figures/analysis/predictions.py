@@ -1,0 +1,94 @@
+"""The confusion matrix and the calibration plot."""
+
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pgm_widgets.analysis.evaluation import calibration, confusion_matrix
+from pgm_widgets.views.figures.analysis.bars import LEGEND_ABOVE, Chart, as_figure
+from pgm_widgets.views.figures.style import PALETTE, plain
+from pgm_widgets.views.lettering import shortened
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+_HEIGHT, _WIDEST_STATE = 320, 110
+
+
+def plot_confusion(predictions: "pd.DataFrame", data: Any) -> "go.Figure":
+    """The `confusion_matrix` as a heat map, shaded by each cell's share of its row."""
+    return as_figure(confusion_chart(confusion_matrix(predictions, data)))
+
+
+def plot_calibration(
+    predictions: "pd.DataFrame", data: Any, state: str | None = None, bins: int = 10
+) -> "go.Figure":
+    """The `calibration` of `state`, or of each. A calibrated model keeps to the diagonal."""
+    states = getattr(predictions, "columns", [""]) if state is None else [state]
+    return as_figure(
+        calibration_chart({own: calibration(predictions, data, own, bins) for own in states})
+    )
+
+
+def confusion_chart(matrix: "pd.DataFrame") -> Chart:
+    counts = matrix.to_numpy()
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    axis = {
+        "tickvals": list(range(len(counts))),
+        "ticktext": [plain(shortened(state, _WIDEST_STATE)) for state in matrix.index],
+        "showgrid": False,
+        "zeroline": False,
+        "fixedrange": True,
+    }
+    cells = {
+        "type": "heatmap",
+        "z": shares.tolist(),
+        "zmin": 0,
+        "zmax": 1,
+        "text": [[f"{count:,}" for count in row] for row in counts.tolist()],
+        "texttemplate": "%{text}",
+        "hovertemplate": "%{text} rows, %{z:.1%} of this recorded state<extra></extra>",
+        "colorscale": [[0, "#eaf3f9"], [1, PALETTE[0]]],
+        "showscale": False,
+        "xgap": 2,
+        "ygap": 2,
+    }
+    layout = {
+        "height": _HEIGHT,
+        "xaxis": axis | {"title": {"text": "most probable state"}},
+        "yaxis": axis | {"title": {"text": "recorded state"}, "autorange": "reversed"},
+    }
+    return {"data": [cells], "layout": layout}
+
+
+def calibration_chart(curves: "dict[str, pd.DataFrame]") -> Chart:
+    data = []
+    for (state, bins), colour in zip(curves.items(), cycle(PALETTE)):
+        observed = bins["observed"]
+        reach = {"array": list(bins["high"] - observed), "arrayminus": list(observed - bins["low"])}
+        data.append(
+            {
+                "type": "scatter",
+                "mode": "lines+markers",
+                "name": plain(shortened(str(state), _WIDEST_STATE)),
+                "x": list(bins["predicted"]),
+                "y": list(observed),
+                "customdata": list(bins["rows"]),
+                "error_y": reach | {"type": "data", "symmetric": False, "thickness": 1, "width": 3},
+                "line": {"color": colour},
+                "hovertemplate": "%{customdata:,} rows: predicted %{x:.1%}, recorded %{y:.1%}",
+            }
+        )
+    axis = {"range": [-0.03, 1.03], "tickformat": ".0%", "zeroline": False, "fixedrange": True}
+    diagonal = {"type": "line", "x0": 0, "y0": 0, "x1": 1, "y1": 1, "layer": "below"}
+    layout = {
+        "height": _HEIGHT,
+        "showlegend": True,
+        "legend": LEGEND_ABOVE,
+        "shapes": [diagonal | {"line": {"color": "#888", "dash": "dot", "width": 1}}],
+        "xaxis": axis | {"title": {"text": "predicted probability"}},
+        "yaxis": axis | {"title": {"text": "share of rows with the state"}},
+    }
+    return {"data": data, "layout": layout}

@@ -1,0 +1,167 @@
+"""Each analysis as a sentence that answers its question, and then the figures behind it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from pgm_widgets.analysis.cases import compare_cases
+from pgm_widgets.analysis.conflict import conflict
+from pgm_widgets.analysis.evaluation import calibration, confusion_matrix
+from pgm_widgets.analysis.impact import finding_impacts
+from pgm_widgets.analysis.information import value_of_information
+from pgm_widgets.analysis.prediction import posteriors_by_row
+from pgm_widgets.analysis.sensitivity import sensitivity
+from pgm_widgets.core.errors import listing
+from pgm_widgets.core.evidence import Findings, describe_finding
+from pgm_widgets.io.data import Dataset
+from pgm_widgets.models.base import DiscreteModel, counted
+from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.views.blocks import Block, Plot, Row, Table, Text
+from pgm_widgets.views.figures.analysis.bars import MOST_BARS, Chart
+from pgm_widgets.views.figures.analysis.cases import MOST_COMPARED, cases_chart, most_different
+from pgm_widgets.views.figures.analysis.impacts import impacts_chart, strongest
+from pgm_widgets.views.figures.analysis.information import information_chart
+from pgm_widgets.views.figures.analysis.predictions import calibration_chart, confusion_chart
+from pgm_widgets.views.figures.analysis.tornado import tornado_chart, widest
+from pgm_widgets.views.tables import frame_table
+
+# Hears the variable whose bar was clicked.
+Pick = Callable[[str], object]
+_NEGLIGIBLE = 1e-9
+
+
+def next_observation(
+    model: DiscreteModel, evidence: Findings, target: str, pick: Pick
+) -> list[Block]:
+    ranking = value_of_information(model, target, evidence).query(f"bits > {_NEGLIGIBLE}")
+    if ranking.empty:
+        return [Text(f"Given the evidence, no other variable would tell anything about {target}.")]
+    best, share = ranking.index[0], ranking["share"].iloc[0]
+    sentence = (
+        f"Observe {best} next: on average it removes {share:.1%} of the uncertainty about {target}."
+    )
+    return [
+        Text(sentence),
+        _plot(information_chart(ranking), list(ranking.index), pick),
+        *_rest(len(ranking), "variable"),
+    ]
+
+
+def reasons(
+    model: DiscreteModel, evidence: Findings, target: str, state: str, pick: Pick
+) -> list[Block]:
+    if not evidence:
+        return [Text(f"Click some evidence to see what each finding does to {target}.", "muted")]
+    top, question = (
+        strongest(finding_impacts(model, target, evidence), state),
+        _question(target, state, evidence),
+    )
+    first = top.iloc[0]
+    sentence = f"{question} is {first['with']:.1%}. "
+    if abs(first["change"]) < _NEGLIGIBLE:
+        sentence += "Retracting any one finding would not change it."
+    else:
+        sentence += (
+            f"{first['finding']} matters most: without it, that would be {first['without']:.1%}."
+        )
+    plot = _plot(
+        impacts_chart(top, f"what the finding adds to {question}"), list(top["variable"]), pick
+    )
+    return [Text(sentence), plot, *_rest(len(evidence), "finding"), *_conflict(model, evidence)]
+
+
+def _conflict(model: DiscreteModel, evidence: Findings) -> list[Block]:
+    if len(evidence) < 2:
+        return []
+    frame = conflict(model, evidence)
+    bits = frame.attrs["conflict"]
+    if abs(bits) < 0.005:
+        verdict = "The findings are as likely together as if they were independent."
+    elif bits < 0:
+        verdict = "The findings fit together: they are more likely than if they were independent."
+    else:
+        verdict = "The findings are less likely together than if they were independent. "
+        verdict += f"{frame['finding'].iloc[0]} fits the others least."
+    rows = [
+        [finding, f"{alone:.3g}", f"{given:.3g}", f"{own:+z.2f}"]
+        for finding, alone, given, own in frame.head(MOST_BARS).to_numpy()
+    ]
+    columns = ["finding", "probability alone", "given the others", "conflict (bits)"]
+    return [Text(f"Conflict: {bits:+z.2f} bits", "heading"), Text(verdict), Table(columns, rows)]
+
+
+def influential_entries(
+    model: DiscreteModel, evidence: Findings, target: str, state: str, spread: float, pick: Pick
+) -> list[Block]:
+    frame = sensitivity(model, target, state, evidence, spread)
+    top, question, posterior = (
+        widest(frame),
+        _question(target, state, evidence),
+        frame.attrs["posterior"],
+    )
+    if top.empty:
+        return [Text(f"{question} is {posterior:.1%}, and no single entry can move it.")]
+    low, high = sorted(top.iloc[0][["low", "high"]])
+    sentence = f"{question} is {posterior:.1%}. {top['entry'].iloc[0]} matters most: "
+    sentence += f"it moves that between {low:.1%} and {high:.1%}."
+    owners = (
+        {model.table_title(v): v for v in model.variables} if isinstance(model, BayesNet) else {}
+    )
+    variables = [owners.get(table, "") for table in top["table"]]
+    return [Text(sentence), _plot(tornado_chart(top, posterior, question), variables, pick)]
+
+
+def comparison(model: DiscreteModel, cases: dict[str, Findings], target: str) -> list[Block]:
+    compared = compare_cases(model, cases)
+    observed = {name for findings in cases.values() for name in findings}
+    unobserved = [name for name in most_different(compared) if name not in observed]
+    shown = list(dict.fromkeys([target, *unobserved]))[:MOST_COMPARED]
+    rows = [
+        [name, *(_value(name, findings) for findings in cases.values())]
+        for name in model.variables
+        if name in observed
+    ]
+    table = [Table(["finding", *cases], rows)] if rows else []
+    sentence = f"{target}, and then the unobserved variables that differ the most."
+    return [Text(sentence), _plot(cases_chart(compared, shown)), *table]
+
+
+def predictions(
+    model: DiscreteModel, rows: Dataset, index: "pd.Index[Any]", target: str, state: str
+) -> list[Block]:
+    predicted = posteriors_by_row(model, rows, target)
+    notes = []
+    if impossible := index[predicted.attrs["impossible"]].tolist():
+        notes = [
+            Text(
+                f"Impossible in the model, and left out: row {listing(map(str, impossible))}.",
+                "error",
+            )
+        ]
+    if target in rows.hidden:
+        sentence = f"The data do not record {target}, so these predictions cannot be scored."
+        return [Text(sentence), *notes, frame_table(predicted.set_axis(index.rename("row")))]
+    matrix = confusion_matrix(predicted, rows)
+    scored = counted(int(matrix.to_numpy().sum()), "row")
+    sentence = f"The most probable state of {target} is the recorded one in {matrix.attrs['accuracy']:.1%} of {scored}."
+    curve = calibration_chart({f"{target} = {state}": calibration(predicted, rows, state)})
+    return [Text(sentence), *notes, Row([_plot(confusion_chart(matrix)), _plot(curve)])]
+
+
+def _question(target: str, state: str, evidence: Findings) -> str:
+    return f"P({target} = {state}{' | evidence' if evidence else ''})"
+
+
+def _value(name: str, findings: Findings) -> str:
+    return describe_finding("", findings[name]).removeprefix(" = ") if name in findings else ""
+
+
+def _rest(count: int, noun: str) -> list[Block]:
+    hidden = count - MOST_BARS
+    return [Text(f"Not shown: {counted(hidden, f'weaker {noun}')}.", "muted")] if hidden > 0 else []
+
+
+def _plot(chart: Chart, variables: Sequence[str] = (), pick: Pick | None = None) -> Plot:
+    on_click = None if pick is None else lambda point: pick(variables[point["point"]])
+    return Plot(chart, round(chart["layout"].pop("height")), on_click)

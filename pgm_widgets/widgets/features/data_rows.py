@@ -1,0 +1,99 @@
+"""Stepping through a table of data, with each row as the evidence."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from pgm_widgets.core.errors import DataError
+from pgm_widgets.views.blocks import Block, Button, Number, Text, Upload
+from pgm_widgets.widgets.feature import Feature
+from pgm_widgets.widgets.findings import without
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from pgm_widgets.io.data import Dataset
+    from pgm_widgets.widgets.model_widget import ModelWidget
+
+_TABLE_FILES = ".csv,.tsv,.txt,.xlsx,.parquet,.gz"
+
+
+class DataRows(Feature):
+    order = 62
+
+    def __init__(self, widget: "ModelWidget") -> None:
+        super().__init__(widget)
+        self.frame: pd.DataFrame | None = None
+        # Counted from 1, with 0 for none yet.
+        self.row = 0
+        self._dataset: Dataset | None = None
+        self._hidden = ""
+
+    def load(self, data: Any) -> None:
+        from pgm_widgets.io.data import read_data, read_frame
+
+        frame = None if data is None else read_frame(data)
+        dataset = None if frame is None else read_data(frame, self.widget.model.domain)
+        if dataset is not None and len(dataset.hidden) == len(dataset.domain):
+            raise DataError("The data record none of the model's variables.")
+        self.frame, self._dataset, self.row = frame, dataset, 0
+
+    def dataset(self) -> "Dataset":
+        """The rows as states of the model, which may have been edited since they were loaded."""
+        from pgm_widgets.io.data import read_data
+
+        if self._dataset is None or not self._is_current():
+            self._dataset = read_data(self.frame, self.widget.model.domain)
+        return self._dataset
+
+    def hide(self, variable: str) -> None:
+        """Keep this variable's cell out of the evidence, so that the canvas predicts it."""
+        was_shown, self._hidden = self._is_shown(), variable
+        if was_shown:
+            self.show(self.row)
+
+    def show(self, row: float) -> None:
+        self.row = min(max(round(row), 1), len(self.dataset()))
+        self.widget.update(evidence=self._findings())
+
+    def stepping_controls(self, on_data: Callable[[Any], object]) -> Sequence[Block]:
+        about = "Step through the rows of a table, and score predictions on it"
+        upload = Upload("Data…", lambda *file: on_data(_uploaded(*file)), _TABLE_FILES, help=about)
+        if self.frame is None:
+            return [upload]
+        row, count = self.row, len(self.frame)
+        return [
+            upload,
+            Button("Previous row", partial(self.show, row - 1), "back", disabled=row <= 1),
+            Number("Row", row, self.show, 0, count, 1),
+            Button("Next row", partial(self.show, row + 1), "step", disabled=row >= count),
+            Text(f"of {count:,} rows{self._about_row(self.frame)}", "muted"),
+        ]
+
+    def _about_row(self, frame: "pd.DataFrame") -> str:
+        if not self._is_shown():
+            return ""
+        label, recorded = frame.index[self.row - 1], self.dataset().findings(self.row - 1)
+        about = "" if label == self.row else f"; index {label}"
+        if self._hidden in recorded:
+            about += f"; recorded: {self._hidden} = {recorded[self._hidden]}"
+        return about
+
+    def _findings(self) -> dict[str, Any]:
+        return without(self.dataset().findings(self.row - 1), self._hidden)
+
+    def _is_current(self) -> bool:
+        return self._dataset is not None and self._dataset.domain == self.widget.model.domain
+
+    def _is_shown(self) -> bool:
+        return self.row > 0 and self._is_current() and self._findings() == self.widget.evidence
+
+
+def _uploaded(name: str, content: bytes) -> "pd.DataFrame":
+    from pgm_widgets.io.data import read_frame
+
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, Path(name).name)).write_bytes(content)
+        return read_frame(path)
