@@ -23,6 +23,15 @@ def predict(model: DiscreteModel, data: Any, target: str) -> pd.DataFrame:
     >>> predict(pgm.example("lawn"), rows, "Rain")["yes"].round(3).tolist()
     [0.708, 0.32]
     """
+    frame = posteriors_by_row(model, data, target)
+    if impossible := frame.attrs["impossible"]:
+        rows = listing(map(repr, impossible))
+        warnings.warn(f"These rows are impossible in the model, and get NaN: {rows}.", stacklevel=2)
+    return frame
+
+
+def posteriors_by_row(model: DiscreteModel, data: Any, target: str) -> pd.DataFrame:
+    """`predict`, for a caller that reports the impossible rows itself."""
     require_static(model, "predict")
     model.require_complete()
     place = model.domain.index(target)
@@ -38,8 +47,5 @@ def predict(model: DiscreteModel, data: Any, target: str) -> pd.DataFrame:
         index=data.index if isinstance(data, pd.DataFrame) else None,
         columns=pd.Index(model.states(name), name=name),
     )
-    impossible = frame.attrs["impossible"] = frame.index[answers.log_z[inverse] == -np.inf].tolist()
-    if impossible:
-        rows = listing(map(repr, impossible))
-        warnings.warn(f"These rows are impossible in the model, and get NaN: {rows}.", stacklevel=2)
+    frame.attrs["impossible"] = frame.index[answers.log_z[inverse] == -np.inf].tolist()
     return frame

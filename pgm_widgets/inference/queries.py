@@ -11,8 +11,20 @@ from pgm_widgets.inference.consistency import check_possible
 from pgm_widgets.inference.engine import Engine, Query, Task
 from pgm_widgets.inference.exact.junction_tree import JunctionTree
 from pgm_widgets.models.base import DiscreteModel, Model
+from pgm_widgets.models.temporal.base import TemporalModel
 
 DEFAULT_ENGINE = JunctionTree()
+
+
+def checked_engine(model: Model, engine: Engine | None) -> Engine:
+    """`engine`, or the default for the model."""
+    if engine is None and isinstance(model, TemporalModel):
+        from pgm_widgets.inference.temporal.queries import default_engine
+
+        return default_engine(model)
+    if not isinstance(engine, Engine | None):
+        raise SettingError(f"engine takes an engine such as JunctionTree(), not {engine!r}.")
+    return engine or DEFAULT_ENGINE
 
 
 def start(
@@ -32,8 +44,7 @@ def start(
         raise ModelError(f"Expected a model, not {type(model).__name__}. See load() and parse().")
     if task not in get_args(Task):
         raise SettingError(f"The task must be 'marginals' or 'most_probable', not {task!r}.")
-    if engine is not None and not isinstance(engine, Engine):
-        raise SettingError(f"engine takes an engine such as JunctionTree(), not {engine!r}.")
+    engine = checked_engine(model, engine)
     if over is not None and task != "most_probable":
         raise SettingError("over= belongs to the task 'most_probable'.")
     if not isinstance(model, DiscreteModel):
@@ -43,7 +54,6 @@ def start(
     for name in time:
         raise SettingError(f"{name}= is no argument for a {type(model).__name__}.")
     model.flat  # noqa: B018 (an incomplete model is reported before the evidence on it)
-    engine = engine or DEFAULT_ENGINE
     if reason := engine.unsuitable(model, task):
         raise ModelError(reason)
     if over is not None:

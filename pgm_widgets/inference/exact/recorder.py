@@ -1,15 +1,15 @@
 """Reading the records of steps off a run's buffers."""
 
 from functools import cached_property
-from itertools import combinations
 from math import exp
 from typing import Any
 
 import numpy as np
 
 from pgm_widgets.core.factor import Factor
+from pgm_widgets.core.flat import scope_of
 from pgm_widgets.core.run import Step
-from pgm_widgets.graphs.triangulation import Elimination, eliminate
+from pgm_widgets.graphs.triangulation import Elimination, EliminationGraph
 from pgm_widgets.inference.exact import records
 from pgm_widgets.inference.exact.passes import Passes
 from pgm_widgets.inference.exact.records import Edges, Names, Operand
@@ -17,6 +17,7 @@ from pgm_widgets.kernels import passes as kernel
 from pgm_widgets.kernels.clusters import END, FIRST, MAXIMIZED, OWN, SIZE, VOLUME
 from pgm_widgets.models.base import DiscreteModel
 from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.models.independence import marriages
 
 _LARGEST_RECORDED = 256
 _LARGEST_LOG_SCALE = 200
@@ -25,7 +26,8 @@ _LARGEST_LOG_SCALE = 200
 class Recorder:
     """Makes one move of `passes` at a time, and describes it. Clusters count from 0, in order."""
 
-    def __init__(self, model: DiscreteModel, passes: Passes) -> None:
+    def __init__(self, model: DiscreteModel, passes: Passes, cliques: bool) -> None:
+        self._cliques = cliques
         self._model, self._passes, self._tree = model, passes, passes.plan.tree
         self._schedule: list[int] = self._tree.schedule.tolist()
         self._number = {table: number for number, table in enumerate(self._schedule)}
@@ -53,6 +55,7 @@ class Recorder:
             "size": int(row[VOLUME]),
             "entries": int(passes.space.totals[kernel.WORK] - work),
             "finished": finished,
+            "is_clique": self._cliques,
             "inputs": inputs,
         }
         if task < clusters:
@@ -82,8 +85,9 @@ class Recorder:
         """Moralising, a step per open variable that triangulates, the cliques, and the tree."""
         turns = len(self._eliminations)
         if index == 0:
+            added = tuple(marriages(self._model)) if isinstance(self._model, BayesNet) else ()
             states = self._passes.plan.restricted.cardinalities[: len(self._model.domain)]
-            return records.Moralized(self._marriages(), self._names((states == 1).nonzero()[0]))
+            return records.Moralized(added, self._names((states == 1).nonzero()[0]))
         if index <= turns:
             turn = self._eliminations[index - 1]
             return records.Triangulated(
@@ -93,21 +97,28 @@ class Recorder:
                 self._fill(index - 1, index),
                 self._fill(0, index - 1),
             )
-        cliques = tuple(map(self._clique, self._schedule))
+        tree = self.junction_tree
         if index == turns + 1:
-            sizes = tuple(self._tree.tables[self._schedule, VOLUME].tolist())
-            return records.CliquesFound(cliques, sizes, self._fill(0, turns))
-        separators = tuple(self._names(self._passes.scope(table)) for table in self._schedule)
-        return records.TreeBuilt(cliques, tuple(map(self._parent.get, self._schedule)), separators)
+            return records.CliquesFound(tree.cliques, tree.sizes, self._fill(0, turns))
+        return tree
+
+    @cached_property
+    def junction_tree(self) -> records.TreeBuilt:
+        return records.TreeBuilt(
+            tuple(map(self._clique, self._schedule)),
+            tuple(self._tree.tables[self._schedule, VOLUME].tolist()),
+            tuple(map(self._parent.get, self._schedule)),
+            tuple(self._names(sorted(self._passes.scope(table))) for table in self._schedule),
+        )
 
     @cached_property
     def _eliminations(self) -> list[Elimination[int]]:
-        plan = self._passes.plan
-        scopes = (
-            self._passes.scope(f).tolist() for f in range(len(plan.restricted.scope_start) - 1)
-        )
-        order = plan.order[plan.restricted.cardinalities[plan.order] > 1]
-        return eliminate(scopes, order.tolist())
+        shape, _, order, _ = self._passes.plan
+        scopes = (self._passes.scope(f).tolist() for f in range(len(shape.scope_start) - 1))
+        graph = EliminationGraph((shape.cardinalities > 1).nonzero()[0].tolist(), scopes)
+        return [
+            graph.eliminate(variable) for variable in order.tolist() if variable in graph.neighbors
+        ]
 
     @cached_property
     def _turn(self) -> dict[int, int]:
@@ -119,14 +130,6 @@ class Recorder:
     def _fill(self, first: int, end: int) -> Edges:
         pairs = (pair for turn in self._eliminations[first:end] for pair in turn.fill)
         return tuple((self._name(one), self._name(other)) for one, other in pairs)
-
-    def _marriages(self) -> Edges:
-        if not isinstance(self._model, BayesNet):
-            return ()
-        joined = set(map(frozenset, self._model.edges))
-        families = map(self._model.parents, self._model.variables)
-        pairs = {frozenset(pair): pair for own in families for pair in combinations(own, 2)}
-        return tuple(pair for key, pair in pairs.items() if key not in joined)
 
     def _clique(self, cluster: int) -> Names:
         row = self._tree.tables[cluster]
@@ -164,9 +167,13 @@ class Recorder:
             elif abs(log_scale) < _LARGEST_LOG_SCALE:
                 entries, log_scale = entries * exp(log_scale), 0.0
             values = Factor({self._name(v): self._states(v) for v in scope}, entries)
-        origin: dict[str, Any] = {"factor": table}
+        origin: dict[str, Any]
         if table in self._number:
             origin = {"cluster": self._number[table]}
         elif (extra := table - len(self._passes.flat.table_start)) >= 0:
             origin = {"evidence_on": self._name(self._passes.plan.restricted.weighted[extra])}
+        else:
+            whole = scope_of(self._passes.flat, table).tolist()
+            states = {self._name(v): None if v in scope else self._states(v)[0] for v in whole}
+            origin = {"factor": table, "arguments": states}
         return Operand(self._names(scope), size, values, log_scale, **origin)

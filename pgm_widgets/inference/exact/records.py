@@ -1,7 +1,7 @@
 """The records of exact inference's steps."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pgm_widgets.core.factor import Factor
 from pgm_widgets.core.run import Step
@@ -24,6 +24,8 @@ class Operand:
     values: Factor | None
     log_scale: float = 0.0
     factor: int | None = None
+    # All of a factor's variables, each with its state where the evidence fixes that.
+    arguments: Mapping[str, str | None] = field(default_factory=dict)
     evidence_on: str | None = None
     cluster: int | None = None
 
@@ -42,6 +44,8 @@ class ClusterStep(Step):
     size: int
     entries: int
     finished: bool
+    # Whether it is a maximal clique of a junction tree that the earlier steps built.
+    is_clique: bool
     inputs: tuple[Operand, ...]
 
 
@@ -108,5 +112,6 @@ class TreeBuilt(Step):
     """The cliques were joined in a forest: each to its parent, if any, across a separator."""
 
     cliques: tuple[Names, ...]
+    sizes: tuple[int, ...]
     parents: tuple[int | None, ...]
     separators: tuple[Names, ...]

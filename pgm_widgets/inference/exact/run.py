@@ -126,8 +126,8 @@ class ExactRun(Run[Posterior | MostProbable]):
             return None
         if self._recounted < self._to_recount:
             self._recounted += 1
-            return self._recorder.construction_step(self._recounted - 1)
-        record = self._recorder.step()
+            return self.recorder.construction_step(self._recounted - 1)
+        record = self.recorder.step()
         self._check()
         return record
 
@@ -176,7 +176,7 @@ class ExactRun(Run[Posterior | MostProbable]):
             raise_impossible(self._query.model, self._query.evidence, self.plan.tree.cost)
 
     @cached_property
-    def _recorder(self) -> "Recorder":
+    def recorder(self) -> "Recorder":
         from pgm_widgets.inference.exact.recorder import Recorder
 
-        return Recorder(self._query.model, self._passes)
+        return Recorder(self._query.model, self._passes, self._to_recount > 0)

@@ -1,0 +1,258 @@
+"""Words and formulas for elimination and the junction tree."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice, product
+from typing import Any
+
+from pgm_widgets.core.errors import listing
+from pgm_widgets.core.factor import Factor
+from pgm_widgets.inference.exact.records import (
+    CliquesFound,
+    ClusterStep,
+    Collected,
+    Decoded,
+    Distributed,
+    Edges,
+    Moralized,
+    Operand,
+    TreeBuilt,
+    Triangulated,
+)
+from pgm_widgets.models.base import counted
+from pgm_widgets.models.undirected import UndirectedModel
+from pgm_widgets.views.steps.explanation import Explanation, explain_step, tex_number, tex_text
+
+_MOST_FACTORS, _MOST_TERMS, _MOST_TABLES = 8, 4, 4
+
+
+@explain_step.register
+def _(step: Moralized, model: Any) -> Explanation:
+    if isinstance(model, UndirectedModel):
+        text = "The variables of each factor are joined already."
+    elif step.added:
+        text = f"Join the parents of each variable ({_edges(step.added)}), and drop the directions."
+    else:
+        text = "No variable has parents that are not joined, so only the directions are dropped."
+    if step.observed:
+        text += f" The evidence fixes {listing(step.observed)}, which can leave the graph."
+    return Explanation("Moralise", text, faded=step.observed, lit_edges=step.added)
+
+
+@explain_step.register
+def _(step: Triangulated, model: Any) -> Explanation:
+    text = f"{step.variable} has no neighbour left."
+    if step.neighbors:
+        text = (
+            f"{step.variable} forms a clique with {listing(step.neighbors)}. {_fill(step.new_fill)}"
+        )
+    return Explanation(
+        f"Triangulate: set aside {step.variable}",
+        text,
+        lit=(step.variable, *step.neighbors),
+        faded=step.eliminated,
+        added_edges=step.earlier_fill + step.new_fill,
+        lit_edges=step.new_fill,
+    )
+
+
+@explain_step.register
+def _(step: CliquesFound, model: Any) -> Explanation:
+    largest = max(step.cliques, key=len)
+    formulas = [
+        rf"C_{{{number}}} = \{{{_names(clique)}\}} \quad \text{{({size:,} entries)}}"
+        for number, (clique, size) in enumerate(zip(step.cliques, step.sizes, strict=True), 1)
+    ]
+    text = (
+        f"With {counted(len(step.fill), 'fill edge')}, every cycle of four or more has a chord. "
+        f"There {'are' if step.cliques[1:] else 'is'} {counted(len(step.cliques), 'maximal clique')}"
+        f"; the largest has {counted(len(largest), 'variable')}, so this triangulation's width is "
+        f"{len(largest) - 1}."
+    )
+    return Explanation(
+        "Find the cliques", text, tuple(formulas[:12]), lit=largest, added_edges=step.fill
+    )
+
+
+@explain_step.register
+def _(step: TreeBuilt, model: Any) -> Explanation:
+    text = (
+        "Join the cliques in a spanning tree whose separators are as large as can be. Then the "
+        "cliques that hold any one variable are connected. Each table goes to one clique that "
+        "holds its variables."
+    )
+    formulas = [
+        rf"C_{{{child}}} \cap C_{{{parent + 1}}} = \{{{_names(separator)}\}}"
+        for child, (parent, separator) in enumerate(
+            zip(step.parents, step.separators, strict=True), 1
+        )
+        if parent is not None
+    ]
+    return Explanation("Build the junction tree", text, tuple(formulas[:12]))
+
+
+@explain_step.register
+def _(step: Collected, model: Any) -> Explanation:
+    verb, own = "maximise" if step.maximized else "sum", listing(step.own)
+    title = f"{verb.capitalize()} out {own}"
+    if step.is_clique:
+        target = "" if step.parent is None else f" to clique {step.parent + 1}"
+        title = f"Collect: clique {step.cluster + 1}{target or ', a root'}"
+    if step.message is None:
+        return _slice(step, title)
+    text = (
+        f"Multiply {counted(len(step.inputs), 'table')} into one of {step.size:,} entries, and "
+        f"{verb} out {own}. "
+    )
+    if not step.message.variables:
+        whole = (
+            "the best score" if step.maximized else "Z, which in a Bayesian network is P(evidence)"
+        )
+        text += f"One number is left: a factor of {whole}."
+    else:
+        text += f"That leaves a table over {listing(step.message.variables)}."
+        text += "" if step.is_clique else f" {_fill(step.new_fill)}"
+    operator = r"\max" if step.maximized else r"\sum"
+    left = _symbol(step.message, step, model)
+    formulas = [f"{left} = {operator}_{{{_names(step.own)}}} {_product(step, model)}"]
+    return Explanation(
+        title,
+        text,
+        (*formulas, *_worked_entry(step, step.message)),
+        _tables(
+            {f"{'Message m' if step.is_clique else 'New table τ'}{step.cluster + 1}": step.message}
+        ),
+        lit=step.variables,
+        faded=tuple(name for name in step.eliminated if name not in step.own),
+        added_edges=step.earlier_fill + step.new_fill,
+        lit_edges=() if step.is_clique else step.new_fill,
+        cost=step.entries,
+    )
+
+
+@explain_step.register
+def _(step: Distributed, model: Any) -> Explanation:
+    number = step.cluster + 1
+    title = (
+        f"Distribute: clique {number}" if step.is_clique else f"Pass back to {listing(step.own)}"
+    )
+    if not step.finished:
+        return _slice(step, title)
+    reply = (
+        f" \\, \\lambda_{{{number}}}({_names(step.from_parent.variables)})"
+        if step.from_parent
+        else ""
+    )
+    formulas = [rf"b({_names(step.variables)}) \propto {_product(step, model)}{reply}"]
+    tables = {}
+    for operand in step.replies[:_MOST_TABLES]:
+        child = (operand.cluster or 0) + 1
+        others = [name for name in step.variables if name not in operand.variables]
+        total = rf"\sum_{{{_names(others)}}} b" if others else "b"
+        formulas.append(
+            rf"\lambda_{{{child}}}({_names(operand.variables)}) \propto \Big({total}\Big) \Big/ "
+            + _symbol(operand, step, model)
+        )
+        tables[f"Reply λ{child}"] = operand
+    text = (
+        f"The same tables{', times the reply from later on,' if reply else ''} give the belief b, "
+        f"which is the exact posterior of {listing(step.variables)}. Summing it gives the "
+        f"marginal{'s' if step.own[1:] else ''} of {listing(step.own)}."
+    )
+    if step.replies:
+        text += " Each message that came in gets a reply, with its own part divided out."
+    return Explanation(
+        title, text, tuple(formulas), _tables(tables), step.variables, cost=step.entries
+    )
+
+
+@explain_step.register
+def _(step: Decoded, model: Any) -> Explanation:
+    title = f"Choose {listing(step.own)}"
+    if not step.finished:
+        return _slice(step, title)
+    given = listing(f"{name} = {state}" for name, state in step.given.items())
+    text = (
+        f"{f'With {given} chosen, look' if given else 'Look'} up the states that won the maximum."
+    )
+    chosen = _names(step.states.values())
+    formula = rf"\arg\max_{{{_names(step.own)}}} {_product(step, model, step.given)} = ({chosen})"
+    states = {**step.given, **step.states}
+    return Explanation(title, text, (formula,), lit=step.own, states=states, cost=step.entries)
+
+
+def _slice(step: ClusterStep, title: str) -> Explanation:
+    text = f"This table has {step.size:,} entries, so it is done in parts of {step.entries:,}."
+    return Explanation(title, text, lit=step.variables, cost=step.entries)
+
+
+def _edges(edges: Edges) -> str:
+    return listing(f"{first} – {second}" for first, second in edges)
+
+
+def _fill(edges: Edges) -> str:
+    if not edges:
+        return "No fill edge is needed."
+    return f"This adds the fill edge{'s' if edges[1:] else ''} {_edges(edges)}."
+
+
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(map(tex_text, names))
+
+
+def _arguments(arguments: Mapping[str, str | None]) -> list[str]:
+    return [
+        tex_text(name) if state is None else f"{tex_text(name)}{{=}}{tex_text(state)}"
+        for name, state in arguments.items()
+    ]
+
+
+def _symbol(
+    operand: Operand, step: ClusterStep, model: Any, at: Mapping[str, str] | None = None
+) -> str:
+    scope = operand.arguments or dict.fromkeys(operand.variables)
+    words = _arguments({name: (at or {}).get(name, state) for name, state in scope.items()})
+    if operand.factor is not None and not isinstance(model, UndirectedModel):
+        given = rf" \mid {', '.join(words[:-1])}" if words[1:] else ""
+        return f"P({words[-1]}{given})"
+    letter = "e" if operand.factor is None else rf"\psi_{{{operand.factor + 1}}}"
+    if operand.cluster is not None:
+        letter = ("m" if step.is_clique else r"\tau") + f"_{{{operand.cluster + 1}}}"
+    return f"{letter}({', '.join(words)})" if words else letter
+
+
+def _product(step: ClusterStep, model: Any, at: Mapping[str, str] | None = None) -> str:
+    symbols = [_symbol(operand, step, model, at) for operand in step.inputs[:_MOST_FACTORS]]
+    return r" \, ".join(symbols + [r"\cdots"] * (len(step.inputs) > _MOST_FACTORS)) or "1"
+
+
+def _worked_entry(step: Collected, message: Operand) -> list[str]:
+    """The arithmetic of the message's first entry, where its numbers are all at hand."""
+    tables = [operand.values for operand in (message, *step.inputs) if operand.values is not None]
+    scaled = any(operand.log_scale for operand in (message, *step.inputs))
+    if scaled or not 1 < len(tables) == len(step.inputs) + 1 <= _MOST_FACTORS:
+        return []
+    states = {name: own for table in tables for name, own in table.domain.items()}
+    if not states.keys() >= set(step.own):
+        return []
+    at = {name: states[name][0] for name in message.variables}
+
+    def term(own: Sequence[str]) -> str:
+        place = at | dict(zip(step.own, own, strict=True))
+        return r" \times ".join(tex_number(_entry(table, place)) for table in tables[1:])
+
+    terms = list(map(term, islice(product(*(states[name] for name in step.own)), _MOST_TERMS + 1)))
+    terms[_MOST_TERMS:] = [r"\cdots"] * len(terms[_MOST_TERMS:])
+    working = rf"\max({', '.join(terms)})" if step.maximized else " + ".join(terms)
+    return [f"{_symbol(message, step, None, at)} = {working} = {tex_number(_entry(tables[0], at))}"]
+
+
+def _entry(table: Factor, place: Mapping[str, str]) -> float:
+    return table[{name: place[name] for name in table.variables}]
+
+
+def _tables(operands: Mapping[str, Operand]) -> dict[str, Factor]:
+    return {
+        f"{caption}, times exp({own.log_scale:.1f})" if own.log_scale else caption: own.values
+        for caption, own in operands.items()
+        if own.values is not None and own.variables
+    }
