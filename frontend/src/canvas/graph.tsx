@@ -1,0 +1,123 @@
+import "./canvas.css";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { Overlay } from "../custom";
+import type { Canvas } from "../extension";
+import { useMessage, usePage } from "../messages";
+import type { GraphBars, GraphMarks, GraphScene, NodeId, Point } from "../state";
+import { useUniqueId } from "../unique";
+import { Edges, ExtraLinks } from "./edges";
+import { boundsOf, contains, touches } from "./geometry";
+import { useGestures } from "./gestures";
+import { type Detail, NodeView } from "./node";
+import { type Box, useView, ViewButtons } from "./view";
+
+const CLOSEST_FIT = 1.15;
+// A scene with more nodes than this paints only those near the view.
+const MOST_UNCULLED = 120;
+const HELP = "Graph. Arrows move among nodes and states, Enter observes, Shift+Enter rules out.";
+
+/** A margin around what is visible, which changes only when the view leaves it or shrinks far inside it. */
+function useSurroundings(visible: Box): Box {
+  const kept = useRef<Box | null>(null);
+  if (!kept.current || !contains(kept.current, visible) || kept.current.width > 3 * visible.width) {
+    const { left, top, width, height } = visible;
+    kept.current = { left: left - width / 4, top: top - height / 4, width: 1.5 * width, height: 1.5 * height };
+  }
+  return kept.current;
+}
+
+export function Graph({ scene }: { scene: GraphScene }) {
+  const bars = usePage("bars") as GraphBars | null;
+  const marks = usePage("marks") as GraphMarks;
+  const prefix = useUniqueId();
+  const [dragged, setDragged] = useState({ scene, centres: new Map<NodeId, Point>() });
+  const nodes = useMemo(
+    () => scene.nodes.map((node) => {
+      const centre = dragged.scene === scene && dragged.centres.get(node.id);
+      return centre ? { ...node, x: centre.x, y: centre.y } : node;
+    }),
+    [scene, dragged],
+  );
+  const bounds = useMemo(() => boundsOf(nodes, scene.edges), [nodes]);
+  const view = useView(bounds, CLOSEST_FIT, ({ target, button }) =>
+    (target as Element).closest(".pgm-drawing") !== null && (button === 1 || !(target as Element).closest("[data-node]")),
+  );
+  const { x, y, k } = view.transform;
+  const { measures } = scene;
+
+  const firstRows = useMemo(() => {
+    let rows = 0;
+    return scene.nodes.map((node) => (rows += node.states.length) - node.states.length);
+  }, [scene]);
+  const number = (vector: DataView | null | undefined, index: number, row: number) =>
+    vector?.getFloat64(8 * (firstRows[index] + row), true) ?? NaN;
+
+  const canvas: Canvas = {
+    element: view.ref.current!,
+    transform: view.transform,
+    nodes,
+    edges: scene.edges,
+    selection: marks.selection,
+    toScene: view.toScene,
+    nodeAt: ({ x, y }) => nodes.findLast((node) => touches(node, { left: x, top: y, width: 0, height: 0 })),
+    moveNodes: (centres) => setDragged({ scene, centres }),
+    holdView: view.hold,
+  };
+  const { cursor, setCursor, handlers, menu } = useGestures(canvas, view, measures, (index, row) =>
+    number(bars?.probs, index, row),
+  );
+
+  // The node to reveal may come with a scene that is still on its way.
+  const [sought, setSought] = useState<NodeId | null>(null);
+  useMessage("reveal", ({ node }) => setSought(node));
+  useLayoutEffect(() => {
+    const index = nodes.findIndex((node) => node.id === sought);
+    if (index < 0) return;
+    view.reveal(nodes[index], k < 0.5 ? 0.9 : k);
+    setCursor({ node: nodes[index].id, row: -1 });
+    setSought(null);
+  }, [sought, scene]);
+
+  const large = nodes.length > MOST_UNCULLED;
+  const surroundings = useSurroundings(view.visible);
+  const near = large ? surroundings : null;
+  const detail: Detail = k >= measures.detailScale * (large ? 1.3 : 1) ? "rows" : k >= 0.16 || !large ? "title" : "shape";
+  const lines = useMemo(
+    () => <Edges nodes={nodes} edges={scene.edges} styles={marks.edges} />,
+    [nodes, JSON.stringify(marks.edges)],
+  );
+  const shapes = useMemo(() => {
+    const selected = new Set(marks.selection);
+    return (
+      <g class={bars?.stale ? "pgm-stale" : undefined}>
+        {nodes.map((node, index) => (!near || touches(node, near)) && (
+          <NodeView key={index} {...{ node, index, prefix, measures, detail }} look={marks.nodes[index]}
+            selected={selected.has(node.id)} cursor={cursor?.node === node.id ? cursor.row : undefined}
+            percentages={bars?.percentages ?? true}
+            numbers={detail !== "rows" ? [] : node.states.map((_, row) =>
+              [bars?.probs, bars?.priors, bars?.errors].map((vector) => number(vector, index, row)),
+            )} />
+        ))}
+        <ExtraLinks nodes={nodes} added={marks.added} arrows={marks.arrows} />
+      </g>
+    );
+  }, [nodes, detail === "rows" && bars, marks, near, detail, cursor]);
+
+  const cursorNode = cursor ? nodes.findIndex((node) => node.id === cursor.node) : -1;
+  const cursorRow = cursor && cursor.row >= 0 && detail === "rows" ? `-${cursor.row}` : "";
+  const cursorDrawn = cursorNode >= 0 && (!near || touches(nodes[cursorNode], near));
+  return (
+    <div class="pgm-stage">
+      <div class="pgm-canvas" data-role="canvas" ref={view.ref} style={view.style} tabIndex={0} role="application"
+        aria-label={HELP} aria-activedescendant={cursorDrawn ? `${prefix}-${cursorNode}${cursorRow}` : undefined}
+        {...handlers}>
+        <svg class={`pgm-drawing pgm-detail-${detail}`}>
+          <g transform={`translate(${x} ${y}) scale(${k})`}>{lines}{shapes}</g>
+        </svg>
+        {canvas.element && <Overlay canvas={canvas} />}
+      </div>
+      <ViewButtons view={view} />
+      {menu}
+    </div>
+  );
+}

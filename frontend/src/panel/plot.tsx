@@ -1,0 +1,84 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { useLibrary } from "../libraries";
+import type { Figure } from "../state";
+
+interface Plotly {
+  react(element: HTMLElement, data: object[], layout: object, config: object): Promise<unknown>;
+  purge(element: HTMLElement): void;
+}
+
+export interface PlotPoint {
+  curve: number;
+  point: number;
+  x: unknown;
+  y: unknown;
+}
+
+type PlotElement = HTMLDivElement & {
+  on(event: string, listener: (event: { points: Record<string, any>[] }) => void): void;
+  removeAllListeners(event: string): void;
+};
+
+const CONFIG = { displaylogo: false, displayModeBar: false, showTips: false };
+
+function template(element: HTMLElement) {
+  const { color, fontFamily } = getComputedStyle(element);
+  const axis = {
+    automargin: true,
+    gridcolor: "rgba(128,128,128,0.2)",
+    zerolinecolor: "rgba(128,128,128,0.45)",
+    exponentformat: "power",
+    title: { standoff: 6 },
+  };
+  return {
+    layout: {
+      font: { color, family: fontFamily, size: 11 },
+      title: { font: { size: 12 }, x: 0, xref: "paper", automargin: true },
+      paper_bgcolor: "rgba(0,0,0,0)",
+      plot_bgcolor: "rgba(0,0,0,0)",
+      margin: { l: 56, r: 14, t: 10, b: 30 },
+      legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+      xaxis: axis,
+      yaxis: axis,
+    },
+  };
+}
+
+export function Plot({ figure, height, onClick }: { figure: Figure; height: number; onClick?(point: PlotPoint): void }) {
+  const plotly = useLibrary<Plotly>("plotly");
+  const ref = useRef<PlotElement>(null);
+  const clicked = useRef(onClick);
+  clicked.current = onClick;
+  const [width, setWidth] = useState(0);
+  const [theme, setTheme] = useState("");
+
+  useEffect(() => {
+    const element = ref.current!;
+    const sizes = new ResizeObserver(() => setWidth(element.clientWidth));
+    const themes = new MutationObserver(() => setTheme(document.body.dataset.jpThemeName ?? ""));
+    sizes.observe(element);
+    themes.observe(document.body, { attributeFilter: ["data-jp-theme-name"] });
+    return () => {
+      sizes.disconnect();
+      themes.disconnect();
+      plotly?.purge(element);
+    };
+  }, [plotly]);
+
+  useEffect(() => {
+    const element = ref.current!;
+    if (!plotly || !width) return;
+    // A figure that is replaced before the browser's next frame is never drawn.
+    const request = requestAnimationFrame(() => {
+      const layout = { uirevision: true, ...figure.layout, template: template(element), width, height };
+      void plotly.react(element, figure.data, layout, CONFIG);
+      element.removeAllListeners("plotly_click");
+      element.on("plotly_click", ({ points: [{ curveNumber, pointNumber, x, y }] }) =>
+        clicked.current?.({ curve: curveNumber, point: pointNumber, x, y }),
+      );
+    });
+    return () => cancelAnimationFrame(request);
+  }, [plotly, figure, width, height, theme]);
+
+  return <div class="pgm-plot" data-role="plot" ref={ref} style={{ height: `${height}px` }} />;
+}

@@ -1,0 +1,37 @@
+import { useState } from "preact/hooks";
+import { Icon } from "./icons";
+import { useConnection, usePage } from "./messages";
+import { useUniqueId } from "./unique";
+
+const MOST_SUGGESTIONS = 12;
+
+export function Search() {
+  const { send } = useConnection();
+  const scene = usePage("scene");
+  const [typed, setTyped] = useState("");
+  const list = useUniqueId();
+  if (scene?.kind !== "graph" && scene?.kind !== "grid") return null;
+  const wanted = typed.toLowerCase();
+  const nodes = wanted && scene.kind === "graph" ? scene.nodes : [];
+  const found = nodes.filter((node) => node.label.toLowerCase().includes(wanted)).slice(0, MOST_SUGGESTIONS);
+  const search = (text: string) => text.trim() && send("search", { text });
+  return (
+    <label class="pgm-search">
+      <Icon name="search" />
+      <input
+        type="search"
+        aria-label="Search"
+        placeholder="Search"
+        list={list}
+        onKeyDown={(event) => event.key === "Enter" && search(event.currentTarget.value)}
+        onInput={(event) => {
+          setTyped(event.currentTarget.value);
+          // Picking a suggestion is told from typing by its kind of input.
+          const { inputType = "insertReplacementText" } = event as InputEvent;
+          if (inputType === "insertReplacementText") search(event.currentTarget.value);
+        }}
+      />
+      <datalist id={list}>{found.map((node) => <option value={node.label} />)}</datalist>
+    </label>
+  );
+}

@@ -1,0 +1,152 @@
+// What Python sends: see canvas_state.py, encoding.py and page.py in pgm_widgets/widgets.
+
+export type NodeId = string | number;
+
+export interface Point {
+  x: number;
+  y: number;
+}
+
+/** A node's x and y are its centre. */
+export interface SceneNode extends Point {
+  id: NodeId;
+  label: string;
+  title: string;
+  shape: "bars" | "ellipse" | "box" | "square";
+  states: string[];
+  rows: string[];
+  detail: string;
+  footer: string;
+  width: number;
+  height: number;
+}
+
+/** Its ends are indices into the scene's nodes. */
+export interface Link {
+  source: number;
+  target: number;
+  bend: number;
+}
+
+export interface SceneEdge extends Link {
+  directed: boolean;
+  label: string;
+  dashed: boolean;
+  weight: number;
+}
+
+export type Measures = Record<"header" | "row" | "padding" | "percentage" | "bar" | "detailScale", number>;
+
+export interface GraphScene {
+  kind: "graph";
+  nodes: SceneNode[];
+  edges: SceneEdge[];
+  measures: Measures;
+}
+
+export interface GraphBars {
+  probs: DataView;
+  priors: DataView | null;
+  errors: DataView | null;
+  percentages: boolean;
+  stale: boolean;
+}
+
+export interface NodeLook {
+  styles: string[];
+  observed: number;
+  sampled: number;
+  ruled_out: number[];
+  note: string;
+}
+
+export interface GraphMarks {
+  nodes: Record<number, NodeLook | undefined>;
+  edges: Record<number, string | undefined>;
+  added: Link[];
+  arrows: Link[];
+  selection: NodeId[];
+}
+
+export interface GridScene {
+  kind: "grid";
+  name: string;
+  rows: number;
+  columns: number;
+  states: string[];
+  colours: string[];
+}
+
+export interface GridBars {
+  pixels: DataView;
+  best: DataView;
+  permille: DataView;
+  percentages: boolean;
+}
+
+export interface GridMarks {
+  findings: DataView;
+  lit: number[];
+  conflicting: number[];
+  selected: number[];
+}
+
+export interface Custom {
+  type: string;
+  data: unknown;
+}
+
+export interface Figure {
+  data: object[];
+  layout: object;
+}
+
+interface Control {
+  id: string;
+  label: string;
+  help: string;
+  disabled: boolean;
+}
+
+export type Blocks = {
+  Text: { text: string; style: string; help: string };
+  Formula: { tex: string };
+  Table: { columns: string[]; rows: string[][]; caption: string; labels: number; lit: number[] };
+  Plot: { figure: Figure; height: number; id?: string };
+  Custom: Custom;
+  Row: { blocks: Block[] };
+  Popup: Control & { blocks: Block[]; icon: string };
+  Button: Control & { icon: string; pressed: boolean | null; primary: boolean };
+  Select: Control & {
+    value: string | null;
+    options: { value: string; label: string; disabled: boolean; help: string }[];
+  };
+  Number: Control & Record<"low" | "high" | "step", number | null> & { value: number; slider: boolean };
+  Toggle: Control & { value: boolean };
+  Entry: Control & { value: string; placeholder: string };
+  Upload: Control & { accept: string };
+};
+
+export type Block = { [Kind in keyof Blocks]: { kind: Kind } & Blocks[Kind] }[keyof Blocks];
+
+export interface Frame {
+  controls: Block[];
+  tools: Block[];
+  status: Block[];
+  badge: { text: string; tone: string; help: string } | null;
+  banners: { text: string; tone: string; actions: Block[] }[];
+  tabs: string[];
+  open: string | null;
+}
+
+/** The card's traits, less their prefix `_page_`. */
+export interface Page {
+  scene: GraphScene | GridScene | ({ kind: "custom" } & Custom) | null;
+  bars: GraphBars | GridBars | null;
+  marks: GraphMarks | GridMarks | null;
+  overlay: Custom | null;
+  frame: Frame | null;
+  panel: Block[] | null;
+  libraries: Record<string, string> | null;
+  snapshot: string;
+}

@@ -1,0 +1,58 @@
+"""Marginals as a bar chart."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from pgm_widgets.core.results import Posterior
+from pgm_widgets.views.figures.style import PALETTE, plain
+from pgm_widgets.views.lettering import shortened
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+MOST_VARIABLES = 40
+_BAR_HEIGHT, _MARGINS, _WIDEST_NAME = 20, 70, 110
+
+
+def marginals_figure(posterior: Posterior, variables: Iterable[str] | None = None) -> "go.Figure":
+    """A bar per state of `variables`: by default, of the first `MOST_VARIABLES`."""
+    import plotly.graph_objects as go
+
+    chart = marginals_chart(posterior, [variables] if isinstance(variables, str) else variables)
+    return go.Figure(chart).update_layout(template="plotly_white", margin={"t": 40, "b": 40})
+
+
+def marginals_chart(
+    posterior: Posterior, variables: Iterable[str] | None = None, prior: Posterior | None = None
+) -> dict[str, Any]:
+    """The figure's data and layout, with a tick at each probability of `prior`."""
+    names = list(posterior.variables[:MOST_VARIABLES] if variables is None else variables)
+    places, labels, hovers, colours, probs, priors = [], [], [], [], [], []
+    for group, name in enumerate(names):
+        marginal = posterior[name]
+        for state in marginal.states:
+            places.append(len(places) + group / 2)
+            short = (shortened(text, _WIDEST_NAME) for text in (marginal.variable, state))
+            labels.append(plain(" = ".join(short)))
+            hovers.append(plain(f"{name} = {state}"))
+            colours.append(PALETTE[5 * (group % 2)])
+        probs += marginal.probs.tolist()
+        priors += [] if prior is None else prior[name].probs.tolist()
+    common = {"y": places, "hovertext": hovers, "hovertemplate": "%{hovertext}: %{x:.2%}"}
+    bars = {"type": "bar", "orientation": "h", "width": 0.8, "marker": {"color": colours}}
+    data = [{**common, **bars, "name": "posterior", "x": probs}]
+    if prior is not None:
+        tick = {"symbol": "line-ns-open", "size": 12, "color": PALETTE[1], "line": {"width": 2}}
+        ticks = {"type": "scatter", "mode": "markers", "marker": tick}
+        data.append({**common, **ticks, "name": "prior", "x": priors})
+    extent = places[-1] + 0.7 if places else 1
+    layout = {
+        "height": round(_MARGINS + _BAR_HEIGHT * (extent + 1)),
+        "showlegend": prior is not None,
+        "xaxis": {"range": [0, 1.02], "tickformat": ".0%", "fixedrange": True},
+        "yaxis": {"tickvals": places, "ticktext": labels, "range": [extent, -0.7]}
+        | {"showgrid": False, "zeroline": False, "fixedrange": True},
+    }
+    if variables is None and len(posterior) > MOST_VARIABLES:
+        layout["title"] = {"text": f"The first {MOST_VARIABLES} of {len(posterior):,} variables"}
+    return {"data": data, "layout": layout}

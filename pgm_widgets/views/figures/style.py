@@ -1,0 +1,28 @@
+"""What all figures share."""
+
+from html import escape
+
+import numpy as np
+
+from pgm_widgets.kernels.arrays import Ints
+
+# Okabe and Ito's colours, which stay apart under every common kind of colour blindness.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#d55e00", "#cc79a7", "#56b4e9", "#999999", "#b8a800")
+
+
+def plain(text: object) -> str:
+    """A user's text, kept from being read by plotly as HTML, TeX or a template.
+
+    >>> plain("<b>$x$")
+    '&lt;b&gt;&#36;x&#36;'
+    """
+    return escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
+
+
+def thinned(length: int, most: int = 1000) -> Ints:
+    """At most `most` evenly spread indices, the first and the last among them.
+
+    >>> thinned(101, 3).tolist()
+    [0, 50, 100]
+    """
+    return np.linspace(0, length - 1, min(length, most)).round().astype(np.int64)

@@ -1,0 +1,70 @@
+"""A grid as an image: each cell mixes its states' colours by their probabilities."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgm_widgets.core.domain import Domain, States
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.grids import Grid
+from pgm_widgets.views.scene import Bars, NodeId
+
+# Lightness rises along the ramp, so ordered states read as an image, with any colour vision.
+_RAMP = np.array([(12, 32, 72), (38, 96, 146), (54, 158, 150), (158, 208, 120), (252, 246, 208)])
+_BLANK = 150
+
+
+@dataclass(frozen=True, eq=False)
+class GridScene:
+    name: str
+    rows: int
+    columns: int
+    states: States
+    domain: Domain
+
+    @classmethod
+    def of(cls, grid: Grid) -> "GridScene":
+        return cls(grid.name, *grid.shape, grid.cell_states, grid.domain)
+
+    @property
+    def colours(self) -> Floats:
+        """A row of red, green and blue per state."""
+        places = np.linspace(0, len(_RAMP) - 1, len(self.states))
+        return np.column_stack([np.interp(places, range(len(_RAMP)), own) for own in _RAMP.T])
+
+    @property
+    def swatches(self) -> list[str]:
+        return ["#" + bytes(colour).hex() for colour in self.colours.astype(np.uint8)]
+
+    def probabilities(self, bars: Bars | None) -> Floats:
+        """A row per cell, NaN where there is no answer."""
+        shape = self.rows * self.columns, len(self.states)
+        if bars is None or len(bars.probs) != shape[0] * shape[1]:
+            return np.full(shape, np.nan)
+        return bars.probs.reshape(shape)
+
+    def pixels(self, bars: Bars | None, states: Mapping[str, str]) -> NDArray[np.uint8]:
+        """A row of red, green and blue per cell. `states` is a sample, shown where given."""
+        mixed = np.nan_to_num(self.probabilities(bars) @ self.colours, copy=False, nan=_BLANK)
+        if states:
+            codes = self.codes(states)
+            mixed[codes > 0] = self.colours[codes[codes > 0] - 1]
+        return mixed.astype(np.uint8)
+
+    def codes(self, findings: Mapping[str, Any]) -> NDArray[np.int16]:
+        """By cell: 0 for no finding, 1 + the state observed, or -1 for any other finding."""
+        numbers = {state: code for code, state in enumerate(self.states, 1)}
+        codes = np.zeros(self.rows * self.columns, np.int16)
+        codes[self.cells(findings)] = [
+            numbers.get(finding, -1) if isinstance(finding, str) else -1
+            for name, finding in findings.items()
+            if name in self.domain.indices
+        ]
+        return codes
+
+    def cells(self, names: Iterable[NodeId]) -> list[int]:
+        indices = self.domain.indices
+        return [indices[name] for name in names if name in indices]

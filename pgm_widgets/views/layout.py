@@ -1,0 +1,155 @@
+"""Placing nodes. Graphviz is given numbers and sizes only, never a user's text."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import count
+from threading import Lock
+
+import numpy as np
+
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.views.scene import Edge, Node, NodeId, Positions, Scene
+
+_POINTS_PER_INCH = 72
+_GAP = 24
+# The shape of a usual canvas, to choose between layers that run down and across.
+_CANVAS = np.array([900, 480])
+_MOST_TRIED_BOTH_WAYS, _MOST_SPRUNG, _MOST_LAYERED_EDGES = 60, 150, 2000
+# Graphviz keeps global state.
+_graphviz_lock = Lock()
+
+
+def arrange(nodes: Collection[Node], edges: Collection[Edge], layered: bool = True) -> Scene:
+    """Place the nodes in layers along the edges, or as if the edges were springs."""
+    scene = Scene(nodes, edges)
+    if not nodes:
+        return scene
+    sizes = scene.boxes[:, 2:]
+    ends = [(scene.indices[edge.source], scene.indices[edge.target]) for edge in edges]
+    if not edges:
+        centres = _in_rows(sizes)
+    elif layered and len(edges) <= _MOST_LAYERED_EDGES:
+        centres = _in_layers(sizes, ends)
+    elif len(nodes) <= _MOST_SPRUNG:
+        centres = _by_springs(sizes, ends)
+    else:
+        centres = _on_lattice(sizes, _graphviz("sfdp", "overlap=true", sizes, ends))
+    centres = (centres - (centres - sizes / 2).min(axis=0)).round()
+    return scene.moved(dict(zip(scene.indices, centres.tolist(), strict=True)))
+
+
+def arrange_around(nodes: Collection[Node], edges: Collection[Edge], fixed: Positions) -> Scene:
+    """Keep the `fixed` nodes, and put each other one in free space near its neighbours."""
+    placed = {node.id: node.at(*fixed[node.id]) for node in nodes if node.id in fixed}
+    neighbours: dict[NodeId, list[NodeId]] = defaultdict(list)
+    for edge in edges:
+        neighbours[edge.source].append(edge.target)
+        neighbours[edge.target].append(edge.source)
+    boxes = Scene(list(placed.values())).boxes
+    for node in nodes:
+        if node.id in placed:
+            continue
+        near = [
+            (placed[other].x, placed[other].y) for other in neighbours[node.id] if other in placed
+        ]
+        wanted = np.mean(near or boxes[:, :2], axis=0).round()
+        size = np.array([node.width, node.height])
+        reach = (boxes[:, 2:] + size) / 2 + min(_GAP, node.height / 2)
+        for offset in _spiral():
+            centre = wanted + np.multiply(offset, min(node.height, 40))
+            if (np.abs(boxes[:, :2] - centre) >= reach).any(axis=1).all():
+                break
+        placed[node.id] = node.at(*centre)
+        boxes = np.vstack([boxes, [*centre, *size]])
+    return Scene([placed[node.id] for node in nodes], edges)
+
+
+def spreading(scene: Scene) -> float:
+    """By how much to scale positions that were chosen for smaller nodes, so that few overlap."""
+    needs = _crowding(scene.boxes[:, :2], scene.boxes[:, 2:])
+    return min(float(np.quantile(needs, 0.95, method="higher")), 5.0)
+
+
+def _in_rows(sizes: Floats) -> Floats:
+    cell = sizes.max(axis=0) + _GAP
+    columns = max(4, round((len(sizes) * 2 * cell[1] / cell[0]) ** 0.5))
+    return np.column_stack(np.divmod(np.arange(len(sizes)), columns)[::-1]) * cell
+
+
+def _in_layers(sizes: Floats, ends: list[tuple[int, int]]) -> Floats:
+    effort = "" if len(sizes) <= _MOST_SPRUNG else "nslimit=2 mclimit=0.3"
+    down = _graphviz("dot", f"nodesep=0.35 ranksep=0.55 {effort}", sizes, ends)
+    if len(sizes) > _MOST_TRIED_BOTH_WAYS:
+        return down
+    across = _graphviz("dot", "nodesep=0.3 ranksep=0.65 rankdir=LR", sizes, ends)
+    return across if _fit(across, sizes) > 1.1 * _fit(down, sizes) else down
+
+
+def _by_springs(sizes: Floats, ends: list[tuple[int, int]]) -> Floats:
+    radii = np.hypot(*sizes.T) / 2
+    lengths = [(radii[a] + radii[b] + _GAP) / _POINTS_PER_INCH for a, b in ends]
+    centres = _graphviz("neato", "start=1", sizes, ends, lengths)
+    # Springs leave the rotation free: take the one that fits best once nothing overlaps.
+    angles = np.radians(np.arange(0, 180, 15))
+    turned = (centres @ [[np.cos(a), np.sin(a)], [-np.sin(a), np.cos(a)]] for a in angles)
+    spread = (own * _crowding(own, sizes).max() for own in turned)
+    best = max(spread, key=lambda own: _fit(own, sizes, most=np.inf))
+    return max(best, _on_lattice(sizes, centres), key=lambda own: _fit(own, sizes, most=0.7))
+
+
+def _crowding(centres: Floats, sizes: Floats) -> Floats:
+    """For each node, the scaling of all positions that would clear it of the others."""
+    needs = []
+    for centre, size in zip(centres, sizes, strict=True):
+        apart = (np.abs(centres - centre) / ((sizes + size) / 2 + _GAP / 2)).max(axis=1)
+        needs.append(1 / apart[apart > 0].min(initial=1))
+    return np.array(needs)
+
+
+def _on_lattice(sizes: Floats, centres: Floats) -> Floats:
+    """Remove overlaps, by moving each node to the nearest free cell of a half-empty lattice."""
+    extent = np.ptp(centres, axis=0) + 1
+    wanted = (centres * (3 * len(centres) / extent.prod()) ** 0.5).round().astype(int)
+    taken: dict[tuple[int, int], None] = {}
+    for x, y in wanted.tolist():
+        cells = ((x + dx, y + dy) for dx, dy in _spiral())
+        taken[next(cell for cell in cells if cell not in taken)] = None
+    return np.array(list(taken)) * (sizes.max(axis=0) + _GAP)
+
+
+def _spiral() -> Iterator[tuple[int, int]]:
+    """The points of the plane's lattice, in rings about the origin."""
+    yield 0, 0
+    for ring in count(1):
+        for along in sorted(range(-ring + 1, ring + 1), key=abs):
+            yield from ((along, ring), (ring, -along), (-ring, along), (-along, -ring))
+
+
+def _fit(centres: Floats, sizes: Floats, most: float = 1.0) -> float:
+    """The magnification at which the drawing fills a usual canvas, up to `most`."""
+    extent = (centres + sizes / 2).max(axis=0) - (centres - sizes / 2).min(axis=0)
+    return min(most, *(_CANVAS / extent))
+
+
+def _graphviz(
+    program: str,
+    options: str,
+    sizes: Floats,
+    ends: list[tuple[int, int]],
+    lengths: list[float] | None = None,
+) -> Floats:
+    import pygraphviz
+
+    lines = [f'digraph {{ graph [splines=none {options}] node [shape=box fixedsize=true label=""]']
+    for index, (width, height) in enumerate(sizes / _POINTS_PER_INCH):
+        lines.append(f"{index} [width={width:.3f} height={height:.3f}]")
+    for (source, target), length in zip(ends, lengths or [1.0] * len(ends), strict=True):
+        lines.append(f"{source} -> {target} [len={length:.3f}]")
+    with _graphviz_lock:
+        graph = pygraphviz.AGraph(string="\n".join([*lines, "}"]))
+        plain = graph.draw(format="plain", prog=program).decode()
+    rows = (line.split() for line in plain.splitlines() if line.startswith("node "))
+    centres = np.empty((len(sizes), 2))
+    for _, index, x, y, *_ in rows:
+        centres[int(index)] = float(x), -float(y)
+    return centres * _POINTS_PER_INCH

@@ -1,0 +1,82 @@
+"""Marks resolved against a scene: how each node and edge looks, by its index."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from pgm_widgets.views.scene import Marks, Node, Pair, Scene
+
+_STYLES = ("lit", "faded", "marked", "conflicting", "intervened")
+
+
+@dataclass
+class NodeLook:
+    # Any of _STYLES, and "observed" or "weighted".
+    styles: list[str] = field(default_factory=list)
+    # By row.
+    observed: int = -1
+    sampled: int = -1
+    ruled_out: list[int] = field(default_factory=list)
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Looks:
+    nodes: dict[int, NodeLook]
+    # "lit" or "faded".
+    edges: dict[int, str]
+    added: list[tuple[int, int]]
+    arrows: list[tuple[int, int]]
+
+
+def looks(scene: Scene, marks: Marks) -> Looks:
+    nodes, indices = list(scene.nodes), scene.indices
+    found: dict[int, NodeLook] = defaultdict(NodeLook)
+    for style in _STYLES:
+        for name in indices.keys() & getattr(marks, style):
+            found[indices[name]].styles.append(style)
+    for name in indices.keys() & marks.findings.keys():
+        _show_finding(found[indices[name]], nodes[indices[name]], marks.findings[name])
+    for name in indices.keys() & marks.states.keys():
+        found[indices[name]].sampled = _row(nodes[indices[name]], marks.states[name])
+    for name in indices.keys() & marks.notes.keys():
+        found[indices[name]].note = marks.notes[name]
+
+    def drawn(pairs: Collection[Pair]) -> list[tuple[int, int]]:
+        return [(indices[a], indices[b]) for a, b in pairs if a in indices and b in indices]
+
+    return Looks(
+        dict(found), _edge_styles(scene, marks), drawn(marks.added_edges), drawn(marks.arrows)
+    )
+
+
+def _row(node: Node, state: object) -> int:
+    return node.states.index(state) if state in node.states else -1
+
+
+def _show_finding(look: NodeLook, node: Node, finding: object) -> None:
+    if not isinstance(finding, Collection) or isinstance(finding, str):
+        look.styles.append("observed")
+        look.observed = _row(node, str(finding))
+        return
+    look.styles.append("weighted")
+    if isinstance(finding, Mapping):
+        look.note = "soft"
+        finding = [state for state, likelihood in finding.items() if likelihood]
+    allowed = set(map(str, finding))
+    look.ruled_out = [row for row, state in enumerate(node.states) if state not in allowed]
+
+
+def _edge_styles(scene: Scene, marks: Marks) -> dict[int, str]:
+    if not (marks.lit_edges or marks.faded_edges or marks.faded):
+        return {}
+    lit, faded = set(map(frozenset, marks.lit_edges)), set(map(frozenset, marks.faded_edges))
+    faded_nodes = set(marks.faded)
+    styles = {}
+    for index, edge in enumerate(scene.edges):
+        ends = frozenset((edge.source, edge.target))
+        if ends in lit:
+            styles[index] = "lit"
+        elif ends in faded or ends & faded_nodes:
+            styles[index] = "faded"
+    return styles

@@ -1,0 +1,49 @@
+"""A whole card as one SVG: its scene, and beside it the plots of its open tab."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from pgm_widgets.views.blocks import Block, Custom, Plot, Row
+from pgm_widgets.views.heat_map import GridScene
+from pgm_widgets.views.plot_svg import plot_svg
+from pgm_widgets.views.scene import Bars, Marks, Scene
+from pgm_widgets.views.svg import document, element, scene_svg
+
+# Beyond this many rows of states, none could be read in a picture as wide as a cell.
+MOST_PICTURED_ROWS = 600
+_MOST_PLOTS = 3
+
+
+def picture(
+    scene: Scene | GridScene | Custom | None,
+    bars: Bars | None,
+    marks: Marks,
+    panel: Sequence[Block] = (),
+) -> str:
+    if isinstance(scene, Custom):
+        main = scene.svg
+    else:
+        main = "" if scene is None else scene_svg(scene, bars, marks, MOST_PICTURED_ROWS)
+    plots = list(islice(filter(None, map(plot_svg, _plots(panel))), _MOST_PLOTS))
+    if not plots:
+        return main or document("", 0, 0, 1, 1)
+    left, height = _size(main) if main else (0.0, 0.0)
+    top, width = 0.0, left
+    for plot in plots:
+        main += element("g", plot, transform=f"translate({left:g} {top:g})")
+        width, top = max(width, left + _size(plot)[0]), top + _size(plot)[1]
+    return document(main, 0, 0, width, max(height, top))
+
+
+def _plots(blocks: Sequence[Block]) -> Iterator[Plot]:
+    for block in blocks:
+        if isinstance(block, Plot):
+            yield block
+        elif isinstance(block, Row):
+            yield from _plots(block.blocks)
+
+
+def _size(svg: str) -> tuple[float, float]:
+    width, height = (re.findall(rf'\s{name}="([\d.]+)', svg)[0] for name in ("width", "height"))
+    return float(width), float(height)

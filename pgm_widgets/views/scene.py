@@ -1,0 +1,184 @@
+"""What a canvas draws: placed nodes and edges, the numbers on them, and their decorations."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from pgm_widgets.core.domain import Domain
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.views.lettering import shortened, text_width
+from pgm_widgets.views.steps.explanation import Explanation
+
+# A variable's name, a factor's position in its model, or any other text.
+NodeId = str | int
+Pair = tuple[NodeId, NodeId]
+Positions = Mapping[NodeId, tuple[float, float]]
+
+# The measures of a bar-chart node, in pixels.
+HEADER, ROW, PADDING, PERCENTAGE, BAR = 24, 18, 7, 42, 60
+MOST_STATES = 100
+# Below this magnification, states cannot be read and nodes are plain shapes.
+DETAIL_SCALE = 0.3
+_WIDEST_TITLE, _WIDEST_STATE = 220, 130
+_BOLD = 1.08
+
+
+@dataclass(frozen=True)
+class Node:
+    """A shape centred on (x, y), as large as its text needs."""
+
+    id: NodeId
+    label: str
+    shape: Literal["bars", "ellipse", "box", "square"] = "bars"
+    states: tuple[str, ...] = ()
+    # A second line in a box or an ellipse; elsewhere, a tooltip.
+    detail: str = ""
+    x: float = 0.0
+    y: float = 0.0
+
+    @property
+    def title(self) -> str:
+        return shortened(self.label, _WIDEST_TITLE)
+
+    @cached_property
+    def row_labels(self) -> tuple[str, ...]:
+        return tuple(shortened(state, _WIDEST_STATE) for state in self.states[:MOST_STATES])
+
+    @property
+    def footer(self) -> str:
+        hidden = len(self.states) - MOST_STATES
+        return f"{hidden:,} more states" if hidden > 0 else ""
+
+    @cached_property
+    def width(self) -> float:
+        title = text_width(self.title) * _BOLD
+        if self.shape == "square":
+            return 18
+        if self.shape == "bars":
+            labels = max(map(text_width, self.row_labels), default=0)
+            return round(max(title, labels + PERCENTAGE + PADDING + BAR) + 2 * PADDING)
+        text = max(title, text_width(self.detail))
+        return round(max(40, text * 1.15 + 24 if self.shape == "ellipse" else text + 20))
+
+    @property
+    def height(self) -> float:
+        if self.shape == "bars":
+            return HEADER + ROW * (len(self.row_labels) + bool(self.footer)) + 6
+        return 18 if self.shape == "square" else 48 if self.detail else 34
+
+    def at(self, x: float, y: float) -> "Node":
+        return self if (x, y) == (self.x, self.y) else replace(self, x=float(x), y=float(y))
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: NodeId
+    target: NodeId
+    directed: bool = False
+    label: str = ""
+    dashed: bool = False
+    weight: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    nodes: Collection[Node]
+    edges: Collection[Edge] = ()
+
+    @cached_property
+    def indices(self) -> dict[NodeId, int]:
+        return {node.id: index for index, node in enumerate(self.nodes)}
+
+    @property
+    def positions(self) -> dict[NodeId, tuple[float, float]]:
+        return {node.id: (node.x, node.y) for node in self.nodes}
+
+    @cached_property
+    def boxes(self) -> Floats:
+        """A row per node: x, y, width, height."""
+        boxes = [(node.x, node.y, node.width, node.height) for node in self.nodes]
+        return np.array(boxes, float).reshape(-1, 4)
+
+    @property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """Left, top, width and height."""
+        if not self.nodes:
+            return 0.0, 0.0, 1.0, 1.0
+        centres, halves = self.boxes[:, :2], self.boxes[:, 2:] / 2
+        low, high = (centres - halves).min(axis=0), (centres + halves).max(axis=0)
+        return (*low.tolist(), *(high - low).tolist())
+
+    def moved(self, positions: Positions) -> "Scene":
+        nodes = [node.at(*positions.get(node.id, (node.x, node.y))) for node in self.nodes]
+        return Scene(nodes, self.edges)
+
+    def gather(self, domain: Domain, values: Floats) -> Floats:
+        """From an entry per state of `domain` to an entry per row drawn; NaN where it has none."""
+        if self._rows.get("domain") is not domain:
+            places: list[int] = []
+            for node in self.nodes:
+                index, count = domain.indices.get(node.id), len(node.row_labels)  # type: ignore[arg-type]
+                if index is None or domain.states[index] != tuple(node.states):
+                    places += [-1] * count
+                else:
+                    places += range(domain.state_start[index], domain.state_start[index] + count)
+            self._rows.update(domain=domain, places=np.array(places, np.int64))
+        return np.append(values, np.nan)[self._rows["places"]]
+
+    @cached_property
+    def _rows(self) -> dict[str, Any]:
+        return {}
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """Vectors with an entry per state of `domain`. `errors` holds the half-widths of bands."""
+
+    domain: Domain
+    probs: Floats
+    priors: Floats | None = None
+    errors: Floats | None = None
+    percentages: bool = True
+    # The numbers answer an earlier question, and are drawn pale.
+    stale: bool = False
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Decorations. An edge is a pair either way round; whatever is not drawn is passed over."""
+
+    findings: Mapping[str, Any] = field(default_factory=dict)
+    lit: Collection[NodeId] = ()
+    faded: Collection[NodeId] = ()
+    marked: Collection[NodeId] = ()
+    conflicting: Collection[NodeId] = ()
+    intervened: Collection[NodeId] = ()
+    lit_edges: Collection[Pair] = ()
+    faded_edges: Collection[Pair] = ()
+    added_edges: Collection[Pair] = ()
+    arrows: Collection[Pair] = ()
+    # A current sample.
+    states: Mapping[str, str] = field(default_factory=dict)
+    notes: Mapping[Any, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, step: Explanation) -> "Marks":
+        return cls(
+            lit=step.lit,
+            faded=step.faded,
+            added_edges=step.added_edges,
+            arrows=step.arrows,
+            states=step.states,
+        )
+
+    def __or__(self, other: "Marks") -> "Marks":
+        def merged(own: Any, theirs: Any) -> Any:
+            if not (own and theirs):
+                return own or theirs
+            return {**own, **theirs} if isinstance(own, Mapping) else (*own, *theirs)
+
+        theirs = vars(other)
+        return Marks(**{name: merged(own, theirs[name]) for name, own in vars(self).items()})

@@ -1,0 +1,249 @@
+"""Scenes as standalone SVG, in the light theme. The page paints the same shapes."""
+
+import re
+from base64 import b64encode
+from html import escape
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.views.heat_map import GridScene
+from pgm_widgets.views.lettering import FONT, text_width
+from pgm_widgets.views.looks import NodeLook, looks
+from pgm_widgets.views.routing import bends, control_point, edge_bends
+from pgm_widgets.views.scene import BAR, HEADER, PADDING, ROW, Bars, Marks, Node, Scene
+
+INK, MUTED, LINE = "#212121", "#616161", "#9e9e9e"
+_BAR, _OBSERVED, _ACCENT, _ERROR, _DO = "#1976d2", "#424242", "#d98200", "#d32f2f", "#8e44ad"
+_MARGIN = 22
+_HEAT_MAP_SIDE = 380
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
+
+
+def element(tag: str, inner: str = "", **attributes: Any) -> str:
+    """`inner` is markup. Underscores in the names of attributes become hyphens."""
+
+    def written(value: Any) -> str:
+        return f"{round(value, 1):g}" if isinstance(value, float) else escape(str(value))
+
+    pairs = (
+        f' {n.replace("_", "-")}="{written(v)}"' for n, v in attributes.items() if v is not None
+    )
+    return f"<{tag}{''.join(pairs)}{f'>{inner}</{tag}>' if inner else '/>'}"
+
+
+def text(words: object, x: float, y: float, **attributes: Any) -> str:
+    return element("text", escape(_NOT_XML.sub("", str(words))), x=x, y=y, **attributes)
+
+
+def document(body: str, left: float, top: float, width: float, height: float) -> str:
+    paper = element("rect", x=left, y=top, width=width, height=height, fill="#fff")
+    return element(
+        "svg",
+        paper + body,
+        xmlns="http://www.w3.org/2000/svg",
+        width=round(width),
+        height=round(height),
+        viewBox=" ".join(str(round(own)) for own in (left, top, width, height)),
+        font_family=FONT,
+        font_size=12,
+        fill=INK,
+    )
+
+
+def percentage(probability: float) -> str:
+    """Only certainty reads as 0% or 100%.
+
+    >>> [percentage(p) for p in (0, 1e-9, 0.70793, 0.99999, 1)]
+    ['0%', '<0.1%', '70.8%', '>99.9%', '100%']
+    """
+    if probability <= 0 or probability >= 1 - 1e-12:
+        return f"{probability:.0%}"
+    return (
+        "<0.1%"
+        if probability < 5e-4
+        else ">99.9%"
+        if probability >= 0.9995
+        else f"{probability:.1%}"
+    )
+
+
+def scene_svg(
+    scene: Scene | GridScene,
+    bars: Bars | None = None,
+    marks: Marks | None = None,
+    most_rows: float = np.inf,
+) -> str:
+    """Where the nodes have more than `most_rows` states in all, they are drawn without them."""
+    marks = marks or Marks()
+    if isinstance(scene, GridScene):
+        return _heat_map(scene, bars, marks)
+    nodes, found = list(scene.nodes), looks(scene, marks)
+    shapes = []
+    for index, (edge, bend) in enumerate(zip(scene.edges, edge_bends(scene), strict=True)):
+        ends = nodes[scene.indices[edge.source]], nodes[scene.indices[edge.target]]
+        style = found.edges.get(index)
+        colour = {"lit": _ACCENT, "faded": "#e0e0e0", None: MUTED}[style]
+        width = edge.weight * (2.6 if style == "lit" else 1.3)
+        shapes.append(_curve(*ends, bend, colour, width, edge.directed, edge.dashed, edge.label))
+    for (a, b), bend in zip(found.added, bends(scene, found.added), strict=True):
+        shapes.append(_curve(nodes[a], nodes[b], bend, _ACCENT, 1.8, dashed=True))
+    for (a, b), bend in zip(found.arrows, bends(scene, found.arrows), strict=True):
+        shapes.append(_curve(nodes[a], nodes[b], bend + 24, _ACCENT, 2.4, directed=True))
+
+    counts = [len(node.row_labels) for node in nodes]
+    vectors = [None] * 3 if bars is None else [bars.probs, bars.priors, bars.errors]
+    numbers = np.full((sum(counts), 3), np.nan)
+    for column, vector in enumerate(vectors):
+        if bars is not None and vector is not None:
+            numbers[:, column] = scene.gather(bars.domain, vector)
+    detailed, percentages = sum(counts) <= most_rows, bars is not None and bars.percentages
+    for index, own in enumerate(np.split(numbers, np.cumsum(counts))[:-1]):
+        look = found.nodes.get(index, NodeLook())
+        rows = _rows(nodes[index], look, own, percentages) if detailed else ""
+        faint = 0.45 if bars is not None and bars.stale else None
+        shapes.append(_node(nodes[index], look, rows and element("g", rows, opacity=faint)))
+    left, top, width, height = scene.bounds
+    # Bent edges may leave the nodes' bounds, by up to half their bend.
+    margin = _MARGIN + max(map(abs, edge_bends(scene)), default=0) / 6
+    return document(
+        "".join(shapes), left - margin, top - margin, width + 2 * margin, height + 2 * margin
+    )
+
+
+def _rim(node: Node, towards: Floats) -> Floats:
+    centre = np.array([node.x, node.y])
+    reach = np.abs(towards - centre) / [node.width / 2 + 2, node.height / 2 + 2]
+    return centre + (towards - centre) / max(
+        np.hypot(*reach) if node.shape == "ellipse" else reach.max(), 1e-9
+    )
+
+
+def _curve(
+    source: Node,
+    target: Node,
+    bend: float,
+    colour: str,
+    width: float,
+    directed: bool = False,
+    dashed: bool = False,
+    label: str = "",
+) -> str:
+    control = control_point(np.array([source.x, source.y]), np.array([target.x, target.y]), bend)
+    start, end = _rim(source, control), _rim(target, control)
+    control = control if bend else (start + end) / 2
+    extras = ""
+    if directed:
+        along = (end - control) / (np.hypot(*(end - control)) or 1)
+        tip, end, side = end, end - 9 * along, np.array([-along[1], along[0]]) * (3 + width)
+        extras = element("path", d=f"M{_points(tip, end + side, end - side)}Z", fill=colour)
+    if label:
+        x, y = (start + 2 * control + end) / 4
+        wide = text_width(label) + 8
+        extras += element("rect", x=x - wide / 2, y=y - 9, width=wide, height=18, rx=3, fill="#fff")
+        extras += text(label, x, y + 4, text_anchor="middle", fill=MUTED)
+    path = f"M{_points(start)}Q{_points(control, end)}"
+    dashes = "6 4" if dashed else None
+    stroke = {"stroke": colour, "stroke_width": float(width), "stroke_dasharray": dashes}
+    return element("path", d=path, fill="none", **stroke) + extras
+
+
+def _points(*points: Floats) -> str:
+    return " ".join(f"{x:.0f},{y:.0f}" for x, y in points)
+
+
+def _node(node: Node, look: NodeLook, rows: str) -> str:
+    styles, width, height = set(look.styles), node.width, node.height
+    rims = {"conflicting": _ERROR, "lit": _ACCENT, "marked": _BAR, "intervened": _DO}
+    rim = next((colour for style, colour in rims.items() if style in styles), None)
+    fill = "#e3e3e3" if "observed" in styles else "#f0f0f0" if "weighted" in styles else "#fff"
+    paint = {"fill": fill, "stroke": rim or LINE, "stroke_width": 2.5 if rim else 1}
+    if node.shape == "square":
+        body = element("rect", width=width, height=height, **paint | {"fill": rim or _OBSERVED})
+    elif node.shape == "ellipse":
+        body = element("ellipse", cx=width / 2, cy=height / 2, rx=width / 2, ry=height / 2, **paint)
+    else:
+        body = element("rect", width=width, height=height, rx=4, **paint)
+    if rows:
+        body += element("path", d=f"M0,{HEADER}h{width}", stroke="#d0d0d0")
+        body += text(node.title, PADDING, 16, font_weight="bold") + rows
+    elif node.shape != "square":
+        detail = "" if node.shape == "bars" else node.detail
+        middle = height / 2 + (-3 if detail else 4)
+        body += text(node.title, width / 2, middle, text_anchor="middle", font_weight="bold")
+        body += detail and text(detail, width / 2, middle + 15, text_anchor="middle", fill=MUTED)
+    if look.note:
+        body += text(look.note, width, -4, text_anchor="end", fill=rim or MUTED, font_size=11)
+    corner = f"translate({node.x - width / 2:.0f} {node.y - height / 2:.0f})"
+    return element("g", body, transform=corner, opacity=0.3 if "faded" in styles else None)
+
+
+def _rows(node: Node, look: NodeLook, numbers: Floats, percentages: bool) -> str:
+    left, parts = node.width - PADDING - BAR, []
+    for row, (probability, prior, error) in enumerate(numbers.tolist()):
+        top = HEADER + 3 + row * ROW
+        if row == look.sampled:
+            parts.append(
+                element("rect", x=1, y=top, width=node.width - 2, height=ROW, fill="#ffe3b3")
+            )
+        weight = "bold" if row == look.observed else None
+        struck = "line-through" if row in look.ruled_out else None
+        parts.append(
+            text(
+                node.row_labels[row], PADDING, top + 13, font_weight=weight, text_decoration=struck
+            )
+        )
+        parts.append(element("path", d=f"M{left},{top + 9}h{BAR}", stroke="#eee", stroke_width=10))
+        if probability > 0:
+            colour = _OBSERVED if "observed" in look.styles else _BAR
+            bar = f"M{left},{top + 9}h{probability * BAR:.1f}"
+            parts.append(element("path", d=bar, stroke=colour, stroke_width=10))
+        if percentages and probability >= 0:
+            parts.append(text(percentage(probability), left - 5, top + 13, text_anchor="end"))
+        if error > 0:
+            low, high = left + BAR * np.clip([probability - error, probability + error], 0, 1)
+            parts.append(
+                element("path", d=f"M{low:.1f},{top + 9}H{high:.1f}", stroke=INK, stroke_width=2)
+            )
+        if prior >= 0:
+            tick = f"M{left + prior * BAR:.1f},{top + 2}v14"
+            parts.append(element("path", d=tick, stroke=_ACCENT, stroke_width=1.5))
+    if node.footer:
+        parts.append(text(node.footer, PADDING, node.height - 8, fill=MUTED))
+    return "".join(parts)
+
+
+def _heat_map(grid: GridScene, bars: Bars | None, marks: Marks) -> str:
+    from PIL import Image
+
+    cell = min(_HEAT_MAP_SIDE / max(grid.rows, grid.columns), 48)
+    width, height = grid.columns * cell, grid.rows * cell
+    png = BytesIO()
+    Image.fromarray(grid.pixels(bars, marks.states).reshape(grid.rows, -1, 3)).save(png, "PNG")
+    source = f"data:image/png;base64,{b64encode(png.getvalue()).decode()}"
+    body = element(
+        "image", href=source, width=width, height=height, style="image-rendering:pixelated"
+    )
+    codes = np.pad(grid.codes(marks.findings).reshape(grid.rows, -1), 1)
+    upright = np.argwhere(codes[1:-1, 1:] != codes[1:-1, :-1])
+    level = np.argwhere(codes[1:, 1:-1] != codes[:-1, 1:-1])
+    outline = "".join(
+        f"M{x},{y}{way}1" for way, own in (("v", upright), ("h", level)) for y, x in own
+    )
+    if outline:
+        pen = {
+            "stroke": _ACCENT,
+            "stroke_width": f"{min(2, cell) / cell:.3f}",
+            "stroke_linecap": "square",
+        }
+        body += element("path", d=outline, transform=f"scale({cell:.4f})", **pen)
+    legend = list(zip(grid.states, grid.swatches, strict=True))[: max(int(height // ROW), 2)]
+    for row, (state, colour) in enumerate(legend):
+        body += element(
+            "rect", x=width + 14, y=row * ROW, width=12, height=12, fill=colour, stroke=LINE
+        )
+        body += text(state, width + 32, row * ROW + 10)
+    width += 32 + max(text_width(state) for state, _ in legend)
+    return document(body, -12, -12, width + 24, height + 24)

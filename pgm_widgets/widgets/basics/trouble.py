@@ -1,0 +1,68 @@
+"""What keeps a question from its answer, and the clicks that would mend it."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pgm_widgets.core.errors import ImpossibleEvidence, ModelError, NoSamples, TooLarge
+from pgm_widgets.inference.catalog import engine_class
+from pgm_widgets.inference.queries import DEFAULT_ENGINE
+from pgm_widgets.views.blocks import Banner, Button
+from pgm_widgets.views.scene import Marks
+from pgm_widgets.widgets.feature import Feature
+from pgm_widgets.widgets.findings import without
+
+if TYPE_CHECKING:
+    from pgm_widgets.widgets.model_widget import ModelWidget
+
+_MOST_RETRACTIONS = 4
+
+
+class Trouble(Feature):
+    order = 2
+
+    def __init__(self, widget: "ModelWidget") -> None:
+        super().__init__(widget)
+        self._dismissed: set[str] = set()
+
+    def marks(self) -> Marks | None:
+        error = self.widget.runner.error
+        return Marks(conflicting=error.findings) if isinstance(error, ImpossibleEvidence) else None
+
+    def advice(self) -> Sequence[Banner]:
+        """The run's error with its remedies, where it has any."""
+        widget, error = self.widget, self.widget.runner.error
+        match error:
+            case ImpossibleEvidence():
+                names = list(error.findings)[-_MOST_RETRACTIONS:]
+                actions = [
+                    Button(f"Retract {name}", partial(self._retract, name)) for name in names
+                ]
+                return [Banner(str(error), "error", actions)]
+            case TooLarge():
+                return [Banner(str(error), "warning", list(map(self._offer, error.engines)))]
+            case NoSamples() | ModelError() if not widget.engine.exact:
+                return [Banner(str(error), "warning", [self._offer(type(DEFAULT_ENGINE).__name__)])]
+        return ()
+
+    def banners(self) -> Sequence[Banner]:
+        widget, result = self.widget, self.widget.posterior
+        banners = [
+            Banner(note, "info", [Button("Dismiss", partial(self._dismissed.add, note), "close")])
+            for note in widget.model.meta.notes
+            if note not in self._dismissed
+        ]
+        if widget.runner.state == "done" and result.note and not (result.converged or result.exact):
+            banners.append(Banner(result.note, "warning"))
+        if widget.runner.state == "idle" and not widget.features:
+            try:
+                widget.model.require_complete()
+            except ModelError as error:
+                banners.append(Banner(str(error)))
+        return banners
+
+    def _retract(self, name: str) -> None:
+        self.widget.update(evidence=without(self.widget.evidence, name))
+
+    def _offer(self, name: str) -> Button:
+        return Button(f"Use {name}", lambda: self.widget.update(engine=engine_class(name)()))

@@ -1,0 +1,268 @@
+"""The card on which every widget is built: a toolbar, banners, a canvas and a panel."""
+
+import os
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from threading import Condition
+from typing import Any
+
+import anywidget
+import traitlets
+from IPython.display import display
+
+from pgm_widgets.core.errors import PGMError
+from pgm_widgets.views.blocks import Badge, Banner, Tone
+from pgm_widgets.views.heat_map import GridScene
+from pgm_widgets.views.picture import picture
+from pgm_widgets.views.scene import NodeId, Scene
+from pgm_widgets.widgets import lifetime
+from pgm_widgets.widgets.background import Background
+from pgm_widgets.widgets.libraries import STATIC
+from pgm_widgets.widgets.page import Page
+from pgm_widgets.widgets.part import AnyScene, Click, Part
+from pgm_widgets.widgets.runner import Runner
+from pgm_widgets.widgets.search import best_match
+from pgm_widgets.widgets.snapshot import Snapshot
+
+# Set where notebooks run unattended: a card is then displayed only once its answer is final.
+BATCH_VARIABLE = "PGM_WIDGETS_BATCH"
+FIRST_ANSWER_SECONDS = 1.0
+# An answer this quick reaches the page together with its gesture, with no "running" between.
+_GRACE_SECONDS = 0.04
+
+
+def _synced() -> Any:
+    return traitlets.Any(None).tag(sync=True)
+
+
+class Card(Part, anywidget.AnyWidget):
+    """Subclasses describe themselves by the hooks of `Part`, and start runs on `runner`."""
+
+    _esm = (STATIC / "card.js").read_text("utf-8")
+    _css = (STATIC / "card.css").read_text("utf-8")
+    _page_scene, _page_bars, _page_marks = _synced(), _synced(), _synced()
+    _page_overlay, _page_frame, _page_panel = _synced(), _synced(), _synced()
+    _page_snapshot, _page_libraries = _synced(), _synced()
+
+    selection: tuple[NodeId, ...] = ()
+    open_tab: str | None = None
+
+    def __init__(self) -> None:
+        self._card_lock = Condition()
+        self._card_depth = 0
+        self._card_page = Page(self)
+        self._card_snapshot = Snapshot(self.svg)
+        self._card_background = Background(self._card_lock, self.refresh)
+        self.runner = Runner(self._card_lock, self._card_publishing)
+        self.parts: list[Part] = [self]
+        self.notices: list[Banner] = []
+        # The centres of the nodes that the user has dragged.
+        self.positions: dict[NodeId, tuple[float, float]] = {}
+        super().__init__(_page_snapshot=self._card_snapshot.name)
+
+    def summary(self) -> str:
+        """The card's state as rounded text: its `repr`, and what nbval compares."""
+        return repr(self.runner.error or self.runner.result)
+
+    def badge(self) -> Badge | None:
+        state, result = self.runner.state, self.runner.result
+        if state in ("running", "paused"):
+            progress = self.runner.run.progress if self.runner.run else None
+            text = f"{state} {progress:.0%}" if progress else state
+            return Badge(text, "busy" if state == "running" else "neutral")
+        if state == "failed":
+            return Badge("no answer", "error")
+        if not hasattr(result, "verdict"):
+            return None
+        if getattr(result, "proven", getattr(result, "exact", False)):
+            return Badge(result.verdict, "good", getattr(result, "note", ""))
+        converged = getattr(result, "converged", True)
+        return Badge(
+            result.verdict, "neutral" if converged else "warning", getattr(result, "note", "")
+        )
+
+    def banners(self) -> Sequence[Banner]:
+        if (error := self.runner.error) is None:
+            return ()
+        kind = "" if isinstance(error, PGMError) else f"{type(error).__name__}: "
+        return [Banner(f"{kind}{error}", "error")]
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Lock the card while its state changes, and then bring the page up to date."""
+        with self._card_lock:
+            self._card_depth += 1
+            try:
+                yield
+            finally:
+                self._card_depth -= 1
+                if not self._card_depth and self.comm is not None:
+                    self._card_page.paint()
+                    self._card_snapshot.touch()
+
+    def refresh(self) -> None:
+        with self.changing():
+            pass
+
+    def later(self, key: Hashable, inputs: tuple[Any, ...], compute: Callable[[], Any]) -> Any:
+        """What `compute` gives off the main thread, or None until it has; kept for `inputs`.
+
+        Where it gives a `Run`, that is driven to its result unless the inputs change first.
+        """
+        return self._card_background.get(key, inputs, compute)
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Block until the run has ended or is paused, and the page shows all that follows."""
+        with self._card_lock:
+            self._card_lock.wait_for(
+                lambda: not (self.runner.busy or self._card_background.busy), timeout
+            )
+        self._card_snapshot.flush()
+        if self.runner.error and not isinstance(self.runner.error, PGMError):
+            raise self.runner.error
+
+    def wait_for_answer(self) -> None:
+        """Give a run a moment to yield its first result, unless the caller is mid-change."""
+        with self._card_lock:
+            if not self._card_depth:
+                self._card_lock.wait_for(
+                    lambda: self.runner.result is not None or not self.runner.busy,
+                    FIRST_ANSWER_SECONDS,
+                )
+
+    @property
+    def selected(self) -> NodeId | None:
+        return self.selection[-1] if self.selection else None
+
+    @property
+    def current_scene(self) -> AnyScene | None:
+        return self._card_page.scene()
+
+    def svg(self) -> str:
+        """A picture of the card as it is now."""
+        with self._card_lock:
+            page = self._card_page
+            return picture(page.scene(), page.bars(), page.marks(), page.panel())
+
+    def notify(self, text: str, tone: Tone = "info") -> None:
+        """Show a banner until the next gesture."""
+        with self.changing():
+            self.notices.append(Banner(text, tone))
+
+    def reveal(self, node: NodeId) -> None:
+        self.send({"type": "reveal", "node": node})
+
+    def fit(self) -> None:
+        """Fit the view to the scene, and keep it fitted until the user pans or zooms."""
+        self.send({"type": "fit"})
+
+    def download(self, filename: str, content: bytes, mime: str = "text/plain") -> None:
+        self.send({"type": "download", "filename": filename, "mime": mime}, [content])
+
+    def emit(self, name: str, detail: Any = None) -> None:
+        """Dispatch a DOM event that bubbles up from the card."""
+        self.send({"type": "emit", "name": name, "detail": detail})
+
+    def searchable(self) -> Iterable[tuple[str, NodeId]]:
+        """What the search box can find, as (label, node)."""
+        scene = self.current_scene
+        if isinstance(scene, GridScene):
+            return ((name, name) for name in scene.domain)
+        return ((n.label, n.id) for n in scene.nodes) if isinstance(scene, Scene) else ()
+
+    def receive(self, gesture: str, /, **payload: Any) -> None:
+        """Act on a gesture. Those named "report_..." come from the page itself, not the user."""
+        with self.changing():
+            if not gesture.startswith("report_"):
+                self.notices = []
+            before = self.runner.starts
+            try:
+                for part in list(self.parts):
+                    if handler := getattr(part, f"gesture_{gesture}", None):
+                        handler(**payload)
+            except PGMError as error:
+                self.notify(str(error), "error")
+            if self.runner.starts != before:
+                self._card_lock.wait_for(lambda: not self.runner.busy, _GRACE_SECONDS)
+
+    def gesture_control(self, id: str, arguments: Sequence[Any] = (), buffers: Any = ()) -> None:
+        if callback := self._card_page.callback(id):
+            callback(*arguments, *map(bytes, buffers))
+
+    def gesture_click(
+        self, node: NodeId | None = None, state: str | None = None, shift: bool = False
+    ) -> None:
+        if any(part.clicked(Click(node, state, shift)) for part in reversed(self.parts)):
+            return
+        if node is None or not shift:
+            self.selection = () if node is None else (node,)
+        elif node in self.selection:
+            self.selection = tuple(own for own in self.selection if own != node)
+        else:
+            self.selection += (node,)
+
+    def gesture_select(self, nodes: Sequence[NodeId]) -> None:
+        self.selection = tuple(nodes)
+
+    def gesture_move(self, places: Sequence[tuple[NodeId, float, float]]) -> None:
+        positions = {node: (x, y) for node, x, y in places}
+        self.positions |= positions
+        for part in reversed(self.parts):
+            part.moved(positions)
+
+    def gesture_tab(self, title: str | None) -> None:
+        self.open_tab = title
+
+    def gesture_menu(self, node: NodeId) -> None:
+        self.send({"type": "menu", "node": node, "items": self._card_page.menu(node)})
+
+    def gesture_report_library(self, name: str) -> None:
+        self._card_page.offer(name)
+
+    def gesture_search(self, text: str) -> None:
+        node = best_match(text, dict(self.searchable()))
+        self.selection = (node,)
+        self.reveal(node)
+
+    def close(self) -> None:
+        """Pause the run and free the page. Displaying the card opens it again."""
+        if self.comm is None:
+            return
+        with self._card_lock:
+            for part in self.parts:
+                part.closed()
+            self.runner.pause()
+            self._card_background.clear()
+            self._card_snapshot.close()
+            lifetime.forget(self)
+            super().close()
+            self.layout.close()
+
+    def __repr__(self) -> str:
+        with self._card_lock:
+            return self.summary()
+
+    def _ipython_display_(self) -> None:
+        if self.comm is None:
+            self._model_id = self.layout._model_id = None
+            self.layout.open()
+            self.open()
+        self.refresh()
+        if os.environ.get(BATCH_VARIABLE):
+            self.wait()
+        self.wait_for_answer()
+        lifetime.shown_in_this_cell(self)
+        bundle, metadata = anywidget.AnyWidget._repr_mimebundle_(self)  # type: ignore[misc]
+        display(bundle | {"text/plain": repr(self)}, metadata=metadata, raw=True)
+        self._card_snapshot.show()
+
+    def _handle_custom_msg(self, content: dict[str, Any], buffers: list[Any]) -> None:
+        attached = {"buffers": buffers} if buffers else {}
+        self.receive(content["gesture"], **content["payload"], **attached)
+
+    @contextmanager
+    def _card_publishing(self) -> Iterator[None]:
+        with self.changing():
+            yield
+            for part in self.parts:
+                part.result_changed()

@@ -1,0 +1,296 @@
+"""The widget of `show`, for models with no notion of time."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, ClassVar, TypeVar, get_args
+
+import numpy as np
+import traitlets
+
+from pgm_widgets.core.errors import ModelError, SettingError
+from pgm_widgets.core.evidence import Evidence, Finding, Findings, describe_finding
+from pgm_widgets.core.results import MostProbable, Posterior
+from pgm_widgets.core.run import Run
+from pgm_widgets.inference.catalog import STATIC_ENGINES
+from pgm_widgets.inference.engine import Engine, Task
+from pgm_widgets.inference.queries import DEFAULT_ENGINE, start
+from pgm_widgets.models.base import DiscreteModel
+from pgm_widgets.models.grids import Grid
+from pgm_widgets.views.blocks import Badge, Banner, Block, Button
+from pgm_widgets.views.heat_map import GridScene
+from pgm_widgets.views.model_scene import model_scene
+from pgm_widgets.views.scene import Bars, Marks, NodeId, Positions, Scene
+from pgm_widgets.widgets.basics.convergence import Convergence
+from pgm_widgets.widgets.basics.inspection import Inspection
+from pgm_widgets.widgets.basics.neighbourhood import Neighbourhood
+from pgm_widgets.widgets.basics.observing import Observing
+from pgm_widgets.widgets.basics.painting import Painting
+from pgm_widgets.widgets.basics.trouble import Trouble
+from pgm_widgets.widgets.card import Card
+from pgm_widgets.widgets.controls import engine_controls, run_controls
+from pgm_widgets.widgets.feature import Feature, discovered_features
+from pgm_widgets.widgets.findings import FixedFindings, surviving
+from pgm_widgets.widgets.part import AnyScene
+from pgm_widgets.widgets.reference import cheap_exact
+from pgm_widgets.widgets.traits import Answer, Checked, Identical
+
+Kind = TypeVar("Kind", bound=Feature)
+
+_BASICS = (Observing, Painting, Trouble, Inspection, Convergence, Neighbourhood)
+_QUERY_TRAITS = ("model", "evidence", "engine", "task")
+_MOST_FINDINGS_LISTED = 12
+
+
+def _checked_model(_: Any, model: Any) -> DiscreteModel:
+    if not isinstance(model, DiscreteModel):
+        raise ModelError(f"This widget shows models without time, not {type(model).__name__}.")
+    return model
+
+
+def _checked_evidence(widget: "ModelWidget", evidence: Any) -> FixedFindings:
+    return FixedFindings(Evidence(widget.model.domain, evidence))
+
+
+def _checked_engine(_: Any, engine: Any) -> Engine:
+    if not isinstance(engine, Engine | None):
+        raise SettingError(f"engine takes an engine such as JunctionTree(), not {engine!r}.")
+    return engine or DEFAULT_ENGINE
+
+
+def _checked_task(_: Any, task: Any) -> Task:
+    if task not in get_args(Task):
+        raise SettingError(f"The task must be 'marginals' or 'most_probable', not {task!r}.")
+    return task
+
+
+class ModelWidget(Card):
+    """A model on which evidence is clicked.
+
+    `model`, `evidence`, `engine` and `task` are observable traits that may be assigned.
+    `posterior` is the latest answer to them, and None while there is none; `wait()` blocks until
+    it is final.
+    """
+
+    model: DiscreteModel = Identical(_checked_model)  # type: ignore[assignment]
+    evidence: dict[str, Finding] = Checked(_checked_evidence)  # type: ignore[assignment]
+    engine: Engine = Identical(_checked_engine)  # type: ignore[assignment]
+    task: Task = Checked(_checked_task)  # type: ignore[assignment]
+    posterior: Any = Answer()
+    # The document that it was shown from, and the notebook cell that holds that, if any.
+    document: Any = Identical()
+    cell: Any = Identical()
+
+    # Whether the modules of `widgets.features` plug in.
+    features: ClassVar[bool] = True
+
+    def __init__(
+        self,
+        model: DiscreteModel,
+        evidence: Findings | None = None,
+        *,
+        engine: Engine | None = None,
+        task: Task = "marginals",
+        over: Iterable[str] | None = None,
+        document: Any = None,
+    ) -> None:
+        self._held = 1
+        self._asked: tuple[Any, ...] = ()
+        self._own_scene: Scene | None = None
+        self._kept_scene: Scene | None = None
+        self._grid_scene: GridScene | None = None
+        # The last good answer, which stays on the canvas until there is another.
+        self.pictured_result: Any = None
+        self._pictured: Bars | None = None
+        self.over = [over] if isinstance(over, str) else over
+        super().__init__()
+        with self.changing():
+            self.update(model=model, evidence=evidence, engine=engine, task=task)
+            self.document = document
+            self.queried_model = model
+            kinds = (*_BASICS, *(discovered_features() if self.features else ()))
+            for kind in sorted(kinds, key=lambda kind: kind.order):
+                self.parts.append(kind(self))
+            self._held = 0
+            self.restart()
+
+    def update(self, **changes: Any) -> None:
+        """Change any of `model`, `evidence`, `engine` and `task`, with one restart."""
+        for name in changes.keys() - {*_QUERY_TRAITS}:
+            raise SettingError(f"A widget has no {name} to update.")
+        with self.changing():
+            if "evidence" in changes:
+                # Checked first, so that a mistake in it changes nothing.
+                Evidence(
+                    _checked_model(self, changes.get("model", self.model)).domain,
+                    changes["evidence"],
+                )
+            self._held += 1
+            try:
+                for name in filter(changes.__contains__, _QUERY_TRAITS):
+                    setattr(self, name, changes[name])
+            finally:
+                self._held -= 1
+                self._restart_if_changed()
+        self.wait_for_answer()
+
+    def restart(self) -> None:
+        """Ask the question afresh."""
+        if self._held:
+            return
+        with self.changing():
+            model, self._asked = self.model, self._question()
+            for part in self.parts:
+                model = part.adapt(model) if isinstance(part, Feature) else model
+            self.queried_model = model
+            if model.variables and model.is_complete:
+                self.runner.start(self.start_run, watch=self.feature(Convergence).new_watcher())
+            else:
+                self.runner.stop()
+                self._pictured = self.pictured_result = None
+
+    def start_run(self) -> Run[Any]:
+        """Called on the worker thread."""
+        with self._card_lock:
+            model, evidence, engine, task = (
+                self.queried_model,
+                self.evidence,
+                self.engine,
+                self.task,
+            )
+        over = self.over if task == "most_probable" else None
+        return start(model, evidence, engine=engine, task=task, over=over)
+
+    def feature(self, kind: type[Kind]) -> Kind:
+        return next(part for part in self.parts if isinstance(part, kind))
+
+    def exact_posterior(self) -> Posterior | None:
+        """The exact marginals, where they are cheap and once they are computed."""
+        if isinstance(self.posterior, Posterior) and self.posterior.exact:
+            return self.posterior if self.runner.state == "done" else None
+        return self._when_cheap("exact", self.evidence)
+
+    def prior(self) -> Posterior | None:
+        """The exact marginals with no evidence, likewise."""
+        return self._when_cheap("prior", {})
+
+    @property
+    def own_scene(self) -> Scene:
+        """The model's whole graph, laid out when first asked for."""
+        if self._own_scene is None:
+            self._own_scene = model_scene(self.model, keep=self._kept_scene)
+        return self._own_scene
+
+    def summary(self) -> str:
+        findings = [describe_finding(*own) for own in self.evidence.items()]
+        if len(findings) > _MOST_FINDINGS_LISTED:
+            findings = [f"{len(findings):,} findings"]
+        question = f"{self.engine!r} given {', '.join(findings) or 'no evidence'}"
+        if self.runner.state == "idle":
+            return repr(self.model)
+        answer = self.runner.error or self.posterior
+        return f"{question}\n{self.runner.state if answer is None else answer}"
+
+    def searchable(self) -> Iterable[tuple[str, NodeId]]:
+        titles = ((title, name) for name, title in self.model.meta.titles.items())
+        return [*titles, *((name, name) for name in self.model.variables)]
+
+    def scene(self) -> AnyScene:
+        if not isinstance(self.model, Grid):
+            return self.own_scene
+        self._grid_scene = self._grid_scene or GridScene.of(self.model)
+        return self._grid_scene
+
+    def bars(self) -> Bars | None:
+        pictured = self._pictured
+        if pictured is None:
+            return None
+        wants_priors = pictured.percentages and not isinstance(self.model, Grid)
+        prior = self.prior() if wants_priors else None
+        priors = prior.probs if prior and prior.domain == pictured.domain else None
+        return Bars(**vars(pictured) | {"priors": priors, "stale": self.posterior is None})
+
+    def marks(self) -> Marks:
+        return Marks(findings=self.evidence)
+
+    def controls(self) -> Sequence[Block]:
+        choose = partial(setattr, self, "engine")
+        maximising = self.task == "most_probable"
+        switch = partial(self._choose_task, "marginals" if maximising else "most_probable")
+        help = "Show the most probable joint state of all variables"
+        return [
+            *engine_controls(self.engine, STATIC_ENGINES, self.model, self.task, choose),
+            *run_controls(self.runner),
+            Button("Most probable", switch, pressed=maximising, help=help),
+        ]
+
+    def badge(self) -> Badge | None:
+        return super().badge() if self.model.is_complete else Badge("structure only")
+
+    def banners(self) -> Sequence[Banner]:
+        return self.feature(Trouble).advice() or super().banners()
+
+    def moved(self, positions: Positions) -> None:
+        if self._own_scene is not None and self._card_page.described_scene() is self._own_scene:
+            self._own_scene = self._own_scene.moved(positions)
+            self.positions.clear()
+
+    def result_changed(self) -> None:
+        result = self.runner.result
+        if isinstance(result, MostProbable):
+            self._pictured = _assignment_bars(self.queried_model, result)
+        elif isinstance(result, Posterior):
+            errors = getattr(result, "standard_errors", None)
+            bands = None if errors is None else 2 * errors
+            self._pictured = Bars(result.domain, result.probs, errors=bands)
+        if result is not None:
+            self.pictured_result = result
+            self.set_trait("posterior", result)
+
+    def _question(self) -> tuple[Any, ...]:
+        # Models that differ only in their metadata, as when a node was moved, share their plans.
+        return self.model.plans, self.evidence, self.engine, self.task
+
+    def _restart_if_changed(self) -> None:
+        if self._question() != self._asked:
+            self.restart()
+
+    def _choose_task(self, task: Task) -> None:
+        suits = self.engine.unsuitable(self.model, task) is None
+        self.update(task=task, engine=self.engine if suits else DEFAULT_ENGINE)
+
+    def _when_cheap(self, key: str, evidence: Findings) -> Posterior | None:
+        model = self.queried_model
+        if self.runner.state == "idle":
+            return None
+        return self.later(key, (model, evidence), partial(cheap_exact, model, evidence))
+
+    @traitlets.observe(*_QUERY_TRAITS)
+    def _question_changed(self, change: Any) -> None:
+        with self.changing():
+            if change.name == "model":
+                self._redraw()
+            self._restart_if_changed()
+        self.wait_for_answer()
+
+    def _redraw(self) -> None:
+        self._kept_scene = self._own_scene or self._kept_scene
+        self._own_scene = self._grid_scene = None
+        self.positions.clear()
+        domain = self.model.domain
+        self.selection = tuple(n for n in self.selection if isinstance(n, int) or n in domain)
+        self._held += 1
+        try:
+            self.evidence = surviving(self.evidence or {}, domain)
+        finally:
+            self._held -= 1
+
+
+def _assignment_bars(model: DiscreteModel, best: MostProbable) -> Bars:
+    domain = model.domain
+    probs = np.zeros(domain.state_start[-1])
+    rows = zip(domain.names, domain.states, domain.state_start, strict=False)
+    chosen = [
+        at + states.index(best.states[name]) for name, states, at in rows if name in best.states
+    ]
+    probs[chosen] = 1
+    return Bars(domain, probs, percentages=False)

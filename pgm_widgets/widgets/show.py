@@ -1,0 +1,103 @@
+"""`show`: the widget that suits a model, a file, a document or some data."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pgm_widgets.core.errors import SettingError
+from pgm_widgets.inference.engine import Engine, Task
+from pgm_widgets.inference.exact.warm_up import compile_in_background
+from pgm_widgets.io.document import Document
+from pgm_widgets.models.base import DiscreteModel, Model
+from pgm_widgets.models.topics import TopicModel
+from pgm_widgets.views.model_scene import with_room
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What was asked for, with whatever the call left open taken from its document."""
+
+    model: Model
+    evidence: Any
+    engine: Engine | None
+    task: Task
+    document: Document | None
+    # The document's `over` or `steps`, where it has them.
+    more: dict[str, Any]
+
+
+def resolve(
+    model: Any, evidence: Any = None, engine: Engine | None = None, task: Task | None = None
+) -> Shown:
+    """Read a model, a `Document`, a path, or a model of pgmpy or pyAgrum."""
+    if isinstance(model, str | PathLike):
+        from pgm_widgets.io.files import load_document
+
+        foreign, model = ".pgm" not in Path(model).suffixes, load_document(model)
+        if foreign and isinstance(model.model, DiscreteModel):
+            roomy = with_room(model.model)
+            model = model if roomy is model.model else model.update(model=roomy)
+    if isinstance(model, Document):
+        more = {"over": model.over, "steps": model.steps}
+        more = {name: value for name, value in more.items() if value is not None}
+        evidence = model.evidence if evidence is None else evidence
+        return Shown(model.model, evidence, engine or model.engine, task or model.task, model, more)
+    if not isinstance(model, Model):
+        from pgm_widgets.io.peers import as_model
+
+        model = as_model(model)
+    if isinstance(model, DiscreteModel):
+        model = with_room(model)
+    return Shown(model, evidence, engine, task or "marginals", None, {})
+
+
+def show(
+    model: Any = None,
+    evidence: Any = None,
+    *,
+    engine: Engine | None = None,
+    task: Task | None = None,
+    data: Any = None,
+    search: Any = None,
+    **more: Any,
+) -> Any:
+    """A widget on which to click evidence and watch an engine, or with `data`, watch learning.
+
+    `model` may also be a path, a `Document`, or a model of pgmpy or pyAgrum. The widget's
+    `model`, `evidence`, `engine` and `posterior` are observable traits.
+
+    >>> import pgm_widgets as pgm
+    >>> w = pgm.show(pgm.example("lawn"))
+    >>> w.evidence = {"Wet": "yes"}
+    >>> w.wait()
+    >>> w.posterior["Rain"]
+    Rain: no 0.2921, yes 0.7079
+    """
+    learns = data is not None or search is not None or "sequences" in more
+    if model is None and not learns:
+        raise SettingError("show needs a model, or data= to learn one from.")
+    shown = None if model is None else resolve(model, evidence, engine, task)
+    if shown and isinstance(shown.model, TopicModel):
+        from pgm_widgets.widgets.topics import show_topics
+
+        return show_topics(shown.model, data=data, **more)
+    if shown is None or data is not None or search is not None:
+        from pgm_widgets.widgets.learning import show_learning
+
+        if evidence is not None or engine is not None or task is not None:
+            raise SettingError("Learning from data takes no evidence, engine or task.")
+        return show_learning(shown.model if shown else None, data=data, search=search, **more)
+    options = {"engine": shown.engine, "task": shown.task} | shown.more | more
+    if not isinstance(shown.model, DiscreteModel):
+        from pgm_widgets.widgets.timeline import show_timeline
+
+        return show_timeline(shown.model, shown.evidence, **options)
+    from pgm_widgets.widgets.model_widget import ModelWidget
+
+    for name in options.keys() - {"engine", "task", "over"}:
+        raise SettingError(f"{name}= is no argument for a {type(shown.model).__name__}.")
+    compile_in_background()
+    widget = ModelWidget(shown.model, shown.evidence, document=shown.document, **options)
+    widget.wait_for_answer()
+    return widget

@@ -1,0 +1,43 @@
+from pathlib import Path
+
+import pytest
+
+from tests.browser.chromium import NoChromium, chromium
+from tests.browser.lab import Lab
+from tests.browser.stage import Stage
+
+
+def pytest_itemcollected(item):
+    if item.path.is_relative_to(Path(__file__).parent):
+        item.add_marker(pytest.mark.browser)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    try:
+        with chromium() as started:
+            yield started
+    except NoChromium as reason:
+        pytest.skip(str(reason))
+
+
+@pytest.fixture(scope="session")
+def running_lab(browser):
+    with Lab(browser) as started:
+        yield started
+
+
+@pytest.fixture
+def lab(running_lab):
+    """JupyterLab in Chromium. An uncaught error in the page fails the test."""
+    running_lab.errors.clear()
+    yield running_lab
+    assert not running_lab.errors
+
+
+@pytest.fixture
+def stage(browser):
+    """A bare page that shows a card of this process."""
+    with Stage(browser) as started:
+        yield started
+    assert not started.errors
