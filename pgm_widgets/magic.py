@@ -16,6 +16,7 @@ from pgm_widgets.core.errors import ParseError, suggestion
 from pgm_widgets.inference.exact.warm_up import compile_in_background
 from pgm_widgets.io.document import Document
 from pgm_widgets.io.language.completion import complete
+from pgm_widgets.io.language.hints import likely_typos
 from pgm_widgets.io.language.words import code_end
 from pgm_widgets.models.base import Model
 from pgm_widgets.widgets.cell import Cell
@@ -81,6 +82,8 @@ class ModelMagics(Magics):
         widget = show(document)
         with widget.changing():
             widget.cell = Cell(header, partial(_rebind, namespace, name, bound))
+            for typo in likely_typos(document.model):
+                widget.notify(typo, "warning")
         return widget
 
     def _evaluate(self, argument: str) -> Any:

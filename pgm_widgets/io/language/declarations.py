@@ -126,7 +126,9 @@ class Declared:
             if not self.states[name]:
                 known = [other for other, states in self.states.items() if states]
                 hint = suggestion(name, known) if name not in self._declared_by else ""
-                if "?" not in hint:
+                if "/" in name:
+                    hint = " Write a bar before the parents, as in P(A | B)."
+                elif "?" not in hint:
                     hint = f" Add a line such as {spell(name)}: no, yes"
                 raise table.mistake(f"The states of {name} are not declared.{hint}", word)
             if self._places[self._declared_by[name]] > self._places[table]:
@@ -153,6 +155,12 @@ class Declared:
             if word.at:
                 example = f"{spell(word.text)}: no, yes"
                 raise statement.mistake(f"Declare states without brackets: {example}", word)
+            is_bare = statement.lines[0][word.start : word.end] == word.text
+            if is_bare and not states and re.search(r"[-<>–—~]", word.text):
+                reason = (
+                    "An arc is written A -> B, and an undirected edge A -- B. If this is a name"
+                )
+                raise statement.mistake(f"{reason}, put it in quotes.", word)
             self._add(statement, word, states)
 
     def _add(self, statement: Declaration | GridDeclaration, word: Word, states: States) -> None:

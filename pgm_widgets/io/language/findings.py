@@ -1,6 +1,6 @@
 """Evidence, as `observe`, `do` and `case` give it."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable
 from math import isnan
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from pgm_widgets.core.domain import States
 from pgm_widgets.core.errors import EvidenceError, suggestion
-from pgm_widgets.core.evidence import read_finding
+from pgm_widgets.core.evidence import Evidence, read_finding
 from pgm_widgets.io.language.rows import check_state, read_numbers
 from pgm_widgets.io.language.statements import Braces, Finding, Statement, Value, Vector
 from pgm_widgets.io.language.words import Word, spell, write_number
@@ -98,6 +98,9 @@ def _read_value(
     if value is None:
         return None
     if states is None:
+        if name not in model.emitted:
+            reason = f"{name} is continuous and hidden; only {model.emitted[0]} is seen."
+            raise statement.mistake(reason, word, at)
         if isinstance(value, Braces):
             raise statement.mistake(f"{name} is continuous. Give numbers.", word, at)
         entries = value.entries if isinstance(value, Vector) else (value,)
@@ -124,22 +127,15 @@ def _read_value(
 
 def checked_findings(model: Any, evidence: Any) -> dict[str, Any]:
     """Evidence from Python, in the form in which it is read from a text."""
-    if evidence is None:
-        return {}
-    if not isinstance(evidence, Mapping):
-        if isinstance(model, DiscreteModel) or len(model.emitted) != 1:
-            raise EvidenceError("Evidence maps variables to findings, as in {'Wet': 'yes'}.")
-        evidence = {model.emitted[0]: evidence}
-    checked = {}
-    for key, given in evidence.items():
-        name = checked_name(model, key)
-        if isinstance(model, DiscreteModel):
-            checked[name] = checked_value(model, name, given)
-        elif isinstance(given, str | Mapping | Set) or not isinstance(given, Iterable | None):
-            raise EvidenceError(f"Over time, the evidence on {name} is a list with a step each.")
-        elif given is not None:
-            checked[name] = [checked_value(model, name, value) for value in given] or None
-    return {name: finding for name, finding in checked.items() if finding is not None}
+    if isinstance(model, DiscreteModel):
+        return dict(Evidence(model.domain, evidence))
+    from pgm_widgets.inference.temporal.evidence import by_variable
+
+    return {
+        name: [checked_value(model, name, value) for value in sequence]
+        for name, sequence in by_variable(model, evidence).items()
+        if len(sequence)
+    }
 
 
 def checked_value(model: Any, name: str, value: Any) -> Any:
@@ -147,8 +143,6 @@ def checked_value(model: Any, name: str, value: Any) -> Any:
     states = states_of(model, name)
     if value is None or (isinstance(value, float) and isnan(value)):
         return None
-    if states == ():
-        raise EvidenceError(f"The states of {name} are not declared.")
     if states is not None:
         return read_finding(name, states, value)[0]
     try:

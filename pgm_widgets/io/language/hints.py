@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from pgm_widgets.core.errors import listing
 from pgm_widgets.io.language.grammar import KEYWORDS
+from pgm_widgets.models.base import Model
 
 EXAMPLES = {
     "observe": "observe Wet = yes",
@@ -31,9 +32,11 @@ _HABITS = [
     (r"<-", "Write an arc from parent to child, as in A -> B."),
     (r"=>|-->|- >|\s>\s", "An arc is written A -> B."),
     (r"[;；]", "Separate names with commas, and give each statement a line of its own."),
-    (r"^\s*p\s*\([^|=]*,", "A table is for one variable given its parents, as in P(A | B, C)."),
+    (r"^\s*p\s*\([^|)]*\s(given|if|/)\s", "Write a bar before the parents, as in P(A | B)."),
+    (r"^\s*p\s*\[[^\]]*\]\s*=", "A header takes round brackets, as in P(A)."),
+    (r"^\s*p\s*\([^|=)]*,", "A table is for one variable given its parents, as in P(A | B, C)."),
     (
-        r"^\s*p\s*\([^)]*=",
+        r"^\s*p\s*\([^)]*=[^)]*\)",
         "A header names variables only. Write P(A) = 0.3, 0.7 with a number for each state, or "
         "P(A | B): with a row below it for each state of B.",
     ),
@@ -92,3 +95,15 @@ def _after_first_word(word: str, found: str) -> str:
         keyword = known[nearest[0]]
         return f"{word!r} is no keyword. Did you mean {keyword!r}, as in {EXAMPLES[keyword]}?"
     return ""
+
+
+def likely_typos(model: Model) -> list[str]:
+    """A misspelt name in an arc is no error, since it makes a new variable without states."""
+    domain = getattr(model, "domain", {})
+    stateless = [name for name, states in domain.items() if not states][:3]
+    known = {name.casefold(): name for name, states in domain.items() if stateless and states}
+    return [
+        f"{name} has no states. Did you mean {known[nearest]}?"
+        for name in stateless
+        for nearest in get_close_matches(name.casefold(), known, n=1, cutoff=0.7)
+    ]

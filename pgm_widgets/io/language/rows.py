@@ -14,6 +14,7 @@ from pgm_widgets.core.tables import ROW_SUM_RENORMALISED, Axes, conditional_tabl
 from pgm_widgets.io.language.statements import Statement, Table, Words
 from pgm_widgets.io.language.words import Word, outline, read_number, spell, unquote
 from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.base import counted
 
 ELSE = -1
 
@@ -63,8 +64,8 @@ def read_entries(table: Table, at: int, cells: Words, axis: tuple[str, States]) 
     name, states = axis
     if len(numbers) != len(states):
         reason = (
-            f"{table.title} needs a number for each state of {name} ({listing(states)}): "
-            f"{len(states)}, not {len(numbers)}."
+            f"{table.title} needs {counted(len(states), 'number')}, one for each state of {name} "
+            f"({listing(map(repr, states))}), and has {len(numbers)}."
         )
         if len(numbers) > len(states) and re.search(r"\b0,\d", table.lines[at]):
             reason += " Write decimals with a point, as in 0.5."
@@ -101,10 +102,12 @@ class RowIndex:
         if labels is None:
             return ELSE
         if len(labels) != len(self.axes):
-            names = listing(name for name, _ in self.axes)
+            if re.match(r"(?i)\s*((p|factor)\s*\(|(observe|infer|steps)\s)", table.lines[at]):
+                raise table.mistake(f"This is no row of {table.title}. Indent it less.", line=at)
+            names = listing(name for name, _ in self.axes) or "no variable"
             raise table.mistake(
-                f"A row of {table.title} begins with a state of {names} and a colon, as in "
-                f"{self.spelling(0)}:",
+                f"A row of {table.title} gives a state of {names}, a colon, and then the entries "
+                f"for {table.scope[-1].full}, as in '{self.spelling(0) or 'else'}: ...'.",
                 line=at,
             )
         place = 0
@@ -144,8 +147,8 @@ def read_table(table: Table, axes: Axes) -> Floats:
     if table.numbers is not None:
         values, lines = _single_row(table, table.numbers, axes), {0: 0}
     elif len(axes) < 2:
-        example = ", ".join(["..."] * min(len(axes[0][1]) if axes else 1, 3))
-        raise table.mistake(f"{table.title} has a single row. Write {table.title} = {example}")
+        order = f", in the order {listing(axes[0][1])}" if axes else ""
+        raise table.mistake(f"Write {table.title} = and then its numbers on the same line{order}.")
     else:
         values, lines = _many_rows(table, axes)
     values = values.reshape([len(states) for _, states in axes])
@@ -171,7 +174,11 @@ def _single_row(table: Table, numbers: Word, axes: Axes) -> Floats:
             numbers,
         )
     cells = cells_of(table.lines[0], numbers.start)
-    return np.array(read_entries(table, 0, cells, axes[0] if axes else ("no variable", ("one",))))
+    if axes:
+        return np.array(read_entries(table, 0, cells, axes[0]))
+    if cells[1:]:
+        raise table.mistake("A factor on no variables is one number.", cells[1])
+    return np.array(read_numbers(table, 0, cells))
 
 
 def _many_rows(table: Table, axes: Axes) -> tuple[Floats, dict[int, int]]:

@@ -9,7 +9,7 @@ import numpy as np
 from pgm_widgets.core.domain import States
 from pgm_widgets.core.errors import ModelError, SettingError
 from pgm_widgets.core.tables import Axes
-from pgm_widgets.inference.catalog import engine_class
+from pgm_widgets.inference.catalog import STATIC_ENGINES, TEMPORAL_ENGINES, engine_class
 from pgm_widgets.inference.engine import Engine
 from pgm_widgets.io.language.findings import has_variable, write_finding
 from pgm_widgets.io.language.reading import Setup
@@ -241,7 +241,7 @@ def case_lines(model: Model, name: str, evidence: Mapping[str, Any]) -> list[str
 
 def engine_line(engine: Engine) -> str:
     name = type(engine).__name__
-    if engine_class(name) is not type(engine):
+    if name not in (*STATIC_ENGINES, *TEMPORAL_ENGINES) or engine_class(name) is not type(engine):
         raise SettingError(f"Only a built-in engine can be written as text, not this {name}.")
 
     def literal(setting: str, value: Any) -> str:

@@ -155,7 +155,8 @@ def findings(random, model):
         forms = [states[0], states[-1], set(some(random, states)), dict.fromkeys(states, 0.5)]
         return forms[random.integers(4)]
 
-    observable = [name for name in model.variables if model.domain.get(name) != ()]
+    observable = [name for name in model.variables if model.domain.get(name)]
+    observable += [name for name in getattr(model, "emitted", ()) if name not in model.domain]
     if not hasattr(model, "emitted"):
         return {name: value(name) for name in some(random, observable)}
     return {name: [value(name), None, value(name)] for name in some(random, observable)}

@@ -101,12 +101,13 @@ def carried_over(setup: Setup, old: Model, new: Model, renames: Renames) -> dict
     is_static = isinstance(new, DiscreteModel)
     if is_static != isinstance(old, DiscreteModel):
         return {"task": setup.task}
+    continuous = [name for name in getattr(new, "emitted", ()) if states_of(new, name) is None]
 
     def findings(evidence: Mapping[str, Any]) -> dict[str, Any]:
         kept = {}
         for old_name, finding in evidence.items():
             name = renames.variable(old_name)
-            if has_variable(new, name) and states_of(new, name) != ():
+            if has_variable(new, name) and (states_of(new, name) or name in continuous):
                 names = renames.states_of(old_name)
                 steps = [finding] if is_static else finding
                 values = [_carried_value(new, name, names, value) for value in steps]

@@ -174,7 +174,7 @@ def _redeclare(
     runs = groupby(names, lambda name: (states[name], is_full and name not in known))
     first = list(next(runs)[1])
     own, end = states[first[0]], statement.variables[-1].end
-    edits = [(statement.variables[0].start, end, spelled(first))] if first != old else []
+    edits = [(statement.variables[0].start, end, spelled(first))] if first != old or not own else []
     if own and statement.states and own != statement.state_names:
         edits.append((statement.states[0].start, statement.states[-1].end, spelled(own)))
     elif own != statement.state_names:

@@ -1,0 +1,65 @@
+/** Splits a line of the model language for colouring. Python alone decides what a line means. */
+
+export type Kind =
+  | "magic" | "comment" | "keyword" | "variable" | "state" | "number" | "string" | "operator";
+
+export interface Token {
+  from: number;
+  to: number;
+  kind: Kind;
+}
+
+const SIGN = String.raw`->|--|[→|｜=＝?？,，、:：()（）\[\]［］{}｛｝;]`;
+const QUOTED = String.raw`"(?:[^"\\]|\\.)*"?|'(?:[^'\\]|\\.)*'?|“[^”]*”?`;
+const PIECE = new RegExp(`(#.*)|(${SIGN})|(${QUOTED})|(?:(?!${SIGN})[^\\s#"“])+`, "g");
+const KEYWORD =
+  /^\s*(?:(p|factor)\s*[(（]|(observe|infer|steps|grid|do|case|task|position|title|comment|model)\s+(?!->|--)[^\s,，:：→#])/i;
+const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?(\/[\d.]+|%)?$/i;
+const CALL = /^(noisy[_-]or|noisy[_-]max|deterministic|normal|variance)$/i;
+
+/** What a word is, by the line's keyword: before the first `:` or `=`, and after it. */
+const ROLES: Record<string, [Kind, Kind]> = {
+  row: ["state", "number"],
+  p: ["variable", "number"],
+  factor: ["variable", "number"],
+  position: ["variable", "number"],
+  steps: ["number", "number"],
+  infer: ["state", "number"],
+  case: ["string", "string"],
+  title: ["variable", "string"],
+  comment: ["variable", "string"],
+  model: ["state", "state"],
+};
+
+const keywordOf = (line: string) => KEYWORD.exec(line)?.slice(1).join("").toLowerCase();
+
+/** Whether the lines indented under `line` are its rows. */
+export function opensRows(line: string): boolean {
+  return ["p", "factor", "case"].includes(keywordOf(line) ?? "");
+}
+
+/** `header` is the line under which `line` is a row, if it is one. */
+export function tokens(line: string, header?: string): Token[] {
+  const keyword = header ? undefined : keywordOf(line);
+  const isRow = header !== undefined && keywordOf(header) !== "case";
+  const [before, after] = ROLES[isRow ? "row" : (keyword ?? "")] ?? ["variable", "state"];
+  const found: Token[] = [];
+  let role = before;
+  let inBrackets = false;
+  for (const match of line.matchAll(PIECE)) {
+    const [text, comment, sign, quoted] = match;
+    const add = (kind: Kind) => found.push({ from: match.index, to: match.index + text.length, kind });
+    if (comment) add("comment");
+    else if (sign) {
+      if (/[:：=＝]/.test(sign)) role = after;
+      if (/[[\]［］]/.test(sign)) inBrackets = /[[［]/.test(sign);
+      if (/->|--|[→|｜=＝?？]/.test(sign)) add("operator");
+    } else if (!found.length && (keyword || (isRow && /^(else|leak)$/i.test(text)))) add("keyword");
+    else if (keyword === "task") add(found.length === 1 ? "state" : text === "over" ? "keyword" : role);
+    else if (quoted && after === "string") add("string");
+    else if (inBrackets && role !== "number") add("number");
+    else if (role !== "number" || NUMBER.test(text)) add(role);
+    else add(CALL.test(text) ? "keyword" : "state");
+  }
+  return found;
+}
