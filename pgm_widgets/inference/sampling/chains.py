@@ -1,7 +1,7 @@
 """What Markov chain samplers share: several chains in turn, a burn-in, and a verdict."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -131,7 +131,7 @@ class ChainRun(Run[SampledPosterior]):
                 self._tally.add(draws[:, max(0, self._burn_in * len(self._states) - drawn) :])
 
     def result(self) -> SampledPosterior:
-        return sampled_posterior(
+        post = sampled_posterior(
             self._domain,
             self._target,
             self._tally,
@@ -139,6 +139,12 @@ class ChainRun(Run[SampledPosterior]):
             self._judge,
             acceptance_rate=self._acceptance_rate,
         )
+        if post.samples or self._independent:
+            return post
+        entries = (self._target.logs.state_start[:-1] + self._states).ravel()
+        shares = np.bincount(entries, minlength=len(self._target.allowed)) / len(self._states)
+        note = "No draw counts yet. These are the shares of the chains that are in each state."
+        return replace(post, probs=shares, note=note)
 
     def _judge(self, probs: Floats) -> Judgement:
         accuracy = chain_accuracy(probs, self._tally)

@@ -26,6 +26,8 @@ CHEAP_ENTRIES = 2**24
 _BOUND_ENTRIES = 2**21
 # Finding an order costs about as much as filling this many entries for each variable.
 _SEARCH_COST = 200
+# With more loops than this a search seldom succeeds, and would not hear Ctrl-C for seconds.
+_MOST_LOOPS = 50_000
 _SHARPNESS = 2.0**30
 
 
@@ -44,7 +46,8 @@ def by_elimination(target: Target, variables: Ints, factors: Ints, limit: float)
     stages = np.zeros_like(variables)
     # Greedy orders are poor on grids, which tend to be declared row by row.
     best = plan_in_order(shape, stages, np.arange(len(variables)), inf)
-    for heuristic in (WEIGHTED_MIN_FILL, MIN_FILL, MIN_WEIGHT):
+    loops = np.maximum(np.diff(scope_start) - 1, 0).sum() - len(variables)
+    for heuristic in (WEIGHTED_MIN_FILL, MIN_FILL, MIN_WEIGHT) if loops < _MOST_LOOPS else ():
         if best.volume > min(limit, _SEARCH_COST * len(variables)):
             plan = greedy_plan(shape, stages, heuristic, inf, largest=float(limit) * 16)
             best = min(best, plan, key=lambda plan: plan.volume)

@@ -10,12 +10,12 @@ from pgm_widgets.inference.engine import Query
 from pgm_widgets.inference.sampling.blocks import Blocks
 from pgm_widgets.inference.sampling.elimination import CHEAP_ENTRIES, whole_layout
 from pgm_widgets.inference.sampling.layouts import filled_buckets
-from pgm_widgets.inference.sampling.proposals import Proposal
+from pgm_widgets.inference.sampling.proposals import Proposal, likelihood_weighting
 from pgm_widgets.inference.sampling.target import Target
 from pgm_widgets.kernels.buckets import Codes
 
 _SETTLING_SWEEPS, _SETTLING_UPDATES = 200, 2_000_000
-_SEARCH_SWEEPS, _SEARCH_UPDATES = 20_000, 30_000_000
+_SEARCH_SWEEPS, _SEARCH_UPDATES = 20_000, 10_000_000
 # In logs: the cost of leaving a preferred state, and the costs of a zero that the search tries.
 _RELUCTANCE = 5.0
 _PENALTIES = (3.0, 4.0, 6.0, 10.0, 30.0)
@@ -63,12 +63,19 @@ def _repaired(query: Query, support: Target, rng: np.random.Generator, preferred
         state = Proposal(nearby, filled_buckets(nearby, layout)).draw(1, rng)[0][:, 0]
     else:
         state = _searched(support, preferred, rng)
-    if support.log_scores(state[None])[0] < 0:
+    return state if support.log_scores(state[None])[0] == 0 else _drawn(query, rng)
+
+
+def _drawn(query: Query, rng: np.random.Generator) -> Codes:
+    """The last resort: any draw of likelihood weighting that has some weight."""
+    proposal = likelihood_weighting(query)
+    codes, log_weights = proposal.draw(proposal.tile, rng)
+    if log_weights.max() == -np.inf:
         raise NoSamples(
             "The sampler found no possible state to start from, though there may be one. "
             "JunctionTree() can tell, given the memory."
         )
-    return state
+    return codes[:, log_weights.argmax()]
 
 
 def _searched(support: Target, state: Codes, rng: np.random.Generator) -> Codes:

@@ -96,6 +96,18 @@ def test_a_tied_group_beyond_any_block_is_reported():
     assert np.diff(cells, axis=0).all() and np.diff(cells, axis=1).all()
 
 
+def test_a_start_is_drawn_where_the_search_finds_none(monkeypatch):
+    monkeypatch.setattr(starts, "_searched", lambda support, state, rng: state)
+    colouring = pgm.grid(np.ones((20, 20, 3)), 1 - np.eye(3))
+    post = pgm.infer(colouring, engine=replace(SINGLE, samples=4))
+    assert np.diff(post.trace.codes.reshape(20, 20, -1), axis=0).all()
+
+
+def test_during_the_burn_in_the_chains_stand_for_the_estimate():
+    post = pgm.start(pgm.example("lawn"), WET, engine=SINGLE).result()
+    assert set(post.probs) <= {0, 0.25, 0.5, 0.75, 1} and "No draw counts" in post.note
+
+
 def test_a_large_grid_with_harmless_zeros_converges():
     hard_core = pgm.grid(np.ones((26, 26, 2)), [[1, 1], [1, 0]])
     post = pgm.infer(hard_core, engine=pgm.Gibbs(seed=1))

@@ -80,7 +80,7 @@ def test_chunks_and_threads_do_not_change_the_result(engine):
 @each_sampler
 def test_a_result_is_left_alone_by_later_moves(engine):
     run = pgm.start(pgm.example("lawn"), WET, engine=engine)
-    assert np.isnan(run.result().probs).all() and not run.result().converged
+    assert run.result().samples == 0 and not run.result().converged
     while run.result().samples < 10:
         run.advance(50)
     early = run.result()
