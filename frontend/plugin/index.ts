@@ -27,7 +27,7 @@ const writeBackPlugin: JupyterFrontEndPlugin<void> = {
   activate: (_, notebooks: INotebookTracker) =>
     document.addEventListener(WRITE_BACK, (event) => {
       const { detail, target } = event as CustomEvent<WriteBack>;
-      detail.outcome = writeBack(notebooks, target as Node, detail);
+      Object.assign(detail, writeBack(notebooks, target as Node, detail));
     }),
 };
 

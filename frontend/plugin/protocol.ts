@@ -4,21 +4,26 @@ export const WRITE_BACK = "pgm-widgets:write-back";
 
 export type Outcome = "written" | "changed" | "no-cell" | "read-only";
 
-export interface WriteBack {
+/** Set by the plugin while the event is dispatched, and so empty where there is no plugin. */
+export interface Answer {
+  outcome?: Outcome;
+  /** The cell's text before the request, where there is a cell. */
+  found?: string;
+}
+
+export interface WriteBack extends Answer {
   /** The whole text that the cell must hold now, or several that it may hold. */
   expected: string | string[];
   source: string;
-  /** Set by the plugin while the event is dispatched. */
-  outcome?: Outcome;
 }
 
-/** Rewrites the cell around `element`. The outcome is undefined where there is no plugin. */
+/** Rewrites the cell around `element`. */
 export function requestWriteBack(
   element: Element,
   expected: string | string[],
   source: string,
-): Outcome | undefined {
+): Answer {
   const detail: WriteBack = { expected, source };
   element.dispatchEvent(new CustomEvent(WRITE_BACK, { bubbles: true, composed: true, detail }));
-  return detail.outcome;
+  return { outcome: detail.outcome, found: detail.found };
 }

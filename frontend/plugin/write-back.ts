@@ -2,20 +2,23 @@
 
 import type { INotebookTracker } from "@jupyterlab/notebook";
 
-import type { Outcome, WriteBack } from "./protocol";
+import type { Answer, WriteBack } from "./protocol";
 
-export function writeBack(notebooks: INotebookTracker, from: Node, request: WriteBack): Outcome {
+export function writeBack(notebooks: INotebookTracker, from: Node, request: WriteBack): Answer {
   // Neither the active cell nor a remembered id will do: cells are moved, copied and deleted.
   const panel = notebooks.find((notebook) => notebook.node.contains(from));
   const cell = panel?.content.widgets.find((own) => own.node.contains(from));
-  if (!cell?.model || cell.model.type !== "code") return "no-cell";
+  if (cell?.model?.type !== "code") return { outcome: "no-cell" };
   const shared = cell.model.sharedModel;
-  const current = shared.getSource();
-  if (current === request.source) return "written";
-  if (![request.expected].flat().includes(current)) return "changed";
-  if (cell.readOnly || shared.getMetadata("editable") === false) return "read-only";
-  shared.updateSource(...difference(current, request.source));
-  return "written";
+  const found = shared.getSource();
+  if (found !== request.source) {
+    if (![request.expected].flat().includes(found)) return { outcome: "changed", found };
+    if (cell.readOnly || shared.getMetadata("editable") === false) {
+      return { outcome: "read-only", found };
+    }
+    shared.updateSource(...difference(found, request.source));
+  }
+  return { outcome: "written", found };
 }
 
 /** One span of whole lines, so that cursors elsewhere stay and no character is cut in two. */

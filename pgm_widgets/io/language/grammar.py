@@ -53,8 +53,11 @@ likelihood: word _COLON word                                -> items
 
 settings: setting (_COMMA setting)*                         -> items
 setting: word _EQUALS literal                               -> items
-?literal: NAME                                              -> constant
-    | _LEFT (literal (_COMMA literal)*)? _RIGHT             -> items
+?literal: constant
+    | _LEFT (item (_COMMA item)*)? _RIGHT                   -> items
+?item: constant
+    | _LEFT constant (_COMMA constant)* _RIGHT              -> items
+constant: NAME
 
 variables: variable (_COMMA variable)*                      -> items
 variable: word [_LEFT INDEX _RIGHT]
@@ -66,7 +69,7 @@ _P.2: /P(?=\s*[(（])/i
 _FACTOR.2: /factor(?=\s*[(（])/i
 _OVER: /over\b/i
 RULE.2: /(?!normal\b)[a-z][\w-]*+(?=\s*+([(（:：#]|$))/i
-NUMBERS: /[^#\s](?:{QUOTED}|[^#])*+/
+NUMBERS: /[^#\s](?:{QUOTED}|\\["']|[^#])*+/
 INDEX: /[^\]］#\s][^\]］#]*/
 NAME: /{BARE}|{QUOTED}/
 LINK: /->|--(?!>)|→/

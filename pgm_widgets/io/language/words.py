@@ -9,7 +9,7 @@ TWINS = str.maketrans("，、：｜（）＝［］｛｝？", ",,:|()=[]{}?")
 _PUNCTUATION = r"\s,，、:：|｜()（）=＝\[\]［］{}｛｝?？;；#\"“”→"
 # A name may hold an apostrophe, as in X', but not begin with one.
 BARE = rf"(?!')(?:(?!->|--|<-)[^{_PUNCTUATION}])++"
-QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|“[^”]*+”)"""
+QUOTED = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|“[^“”]*+”)"""
 
 _QUOTED = re.compile(QUOTED)
 _HIDDEN = re.compile(rf"(?<![^{_PUNCTUATION}>-]){QUOTED}|#.*")

@@ -111,6 +111,7 @@ MISTAKES = {
     "infer Gibbs(seed=1, ‸sample=10)": "Did you mean 'samples'?",
     "infer Gibbs(‸samples=-1)": "at least 1",
     "infer P(A ‸| B)": "names an engine",
+    "infer Gibbs(seed=[[‸[1]]])": "Expected a name",
     "task ‸MAP": "Did you mean 'most_probable'?",
     "‸steps 3": "for a model over time",
     "print‸(lawn)": "Put Python in another cell",
