@@ -36,6 +36,8 @@ class Sheet:
     holds: Literal["distributions", "weights", "probabilities", "states"]
     written: Callable[[Floats], Editable]
     states: States = ()
+    # Goes before each column's name, where the title does not make plain whose states they are.
+    column_prefix: str = ""
 
 
 def sheet_of(model: Editable, key: TableKey) -> Sheet | None:
@@ -69,9 +71,10 @@ def _factor_sheet(model: Editable, position: int) -> Sheet:
         draft.factors[position] = Factor(factor.domain, values.reshape(factor.values.shape))
         return draft.build()
 
+    prefix = f"{axes[-1][0]} = " if axes else ""
     title = f"factor({', '.join(factor.variables)})"
     values = factor.values.reshape(-1, len(columns))
-    return Sheet(title, headings, columns, labels, values, "weights", written)
+    return Sheet(title, headings, columns, labels, values, "weights", written, column_prefix=prefix)
 
 
 def _distribution_sheet(net: BayesNet, variable: str) -> Sheet | None:
@@ -132,4 +135,5 @@ def _noisy_sheet(net: BayesNet, variable: str, rule: NoisyOr | NoisyMax) -> Shee
         rows,
         "probabilities" if isinstance(rule, NoisyOr) else "distributions",
         written,
+        column_prefix="Chance of " if isinstance(rule, NoisyOr) else "",
     )

@@ -11,7 +11,7 @@ from pgm_widgets.models.edits.draft import Draft, Editable
 
 
 def add_state(model: Editable, variable: str, state: str) -> Editable:
-    """Add a last state. It has probability 0, its children's new rows are uniform, weights are 1."""
+    """Add a last state, with probability 0 or weight 1. Its children get uniform rows for it."""
     old = model.states(variable)
     return _restated(model, variable, [*old, state], [*range(len(old)), None])
 

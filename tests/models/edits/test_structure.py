@@ -76,7 +76,7 @@ def test_a_reversal_adds_only_the_arcs_that_the_numbers_need():
 
 
 def test_a_cycle_is_refused_with_its_path():
-    with pytest.raises(edits.Cycle, match="Wet → Cloudy → (Rain|Sprinkler) → Wet"):
+    with pytest.raises(edits.Cycle, match=r"Wet → Cloudy → (Rain|Sprinkler) → Wet"):
         edits.add_link(lawn(), "Wet", "Cloudy")
     with pytest.raises(edits.Cycle, match="Wet → Wet"):
         edits.add_link(lawn(), "Wet", "Wet")

@@ -1,0 +1,12 @@
+import "./editor.css";
+import type { Extension } from "../extension";
+import { EditorLayer } from "./layer";
+import { SourceText } from "./saving";
+import { Sheet } from "./sheet";
+import { EditorStatus } from "./status";
+import { VariableForm } from "./variable-form";
+
+export default {
+  components: { "editor-status": EditorStatus, sheet: Sheet, "source-text": SourceText, "variable-form": VariableForm },
+  overlays: { editor: EditorLayer },
+} satisfies Extension;

@@ -1,0 +1,122 @@
+/**
+ * Writes a widget's edits into the cell around this view, and says so when that cell lacks them.
+ *
+ * A copied cell shows a second view of the same widget, so each view looks after its own cell, and
+ * only the view in which the user worked writes. It writes only over the text that it last saw
+ * there: whatever the user has typed since is left alone.
+ */
+
+import { createPortal } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { type Outcome, requestWriteBack } from "../../plugin/protocol";
+import type { CustomProps } from "../extension";
+import { isLastTouched } from "../touched";
+import { keepingInPlace } from "./steady";
+
+export interface Saving {
+  edited: boolean;
+  /** Null where the widget came from no cell, or has never been edited. */
+  cell: {
+    original: string;
+    source: string;
+    /** How often the user has edited. A change made in Python is shown as unsaved, not written. */
+    changes: number;
+    /** A cell's text that the kernel knows for an older one of the widget's own. */
+    replaceable: string | null;
+  } | null;
+}
+
+interface Props extends CustomProps<Saving> {
+  editing: boolean;
+}
+
+const REASONS: Record<string, string> = {
+  changed: "The cell has changed since it ran, so it was left alone.",
+  older: "The cell holds an older version of this model.",
+  "read-only": "The cell is read-only.",
+  "no-cell": "This view has no %%pgm cell to write to.",
+  "no-plugin": "Only JupyterLab and Notebook 7 can write them into the cell.",
+};
+
+export function SaveState({ data: { edited, cell }, root, send, editing }: Props) {
+  const [answer, setAnswer] = useState<{ outcome?: Outcome; found?: string } | null>(null);
+  const memory = useRef({ known: null as string | null, changes: cell?.changes ?? 0, owed: false, reported: "" }).current;
+
+  function compare(replaced?: string) {
+    if (!cell || !root.isConnected) return;
+    const expected = replaced ?? (memory.owed ? (memory.known ?? cell.original) : cell.source);
+    const request = () => requestWriteBack(root, expected, cell.source);
+    const { outcome, found } = expected === cell.source ? request() : keepingInPlace(root, request);
+    const holds = outcome === "written" ? (memory.known = cell.source) : found;
+    memory.owed = false;
+    setAnswer({ outcome, found });
+    if (holds !== undefined && holds !== memory.reported) send("report_cell", { text: (memory.reported = holds) });
+  }
+
+  useLayoutEffect(() => {
+    memory.owed = (cell?.changes ?? 0) > memory.changes && isLastTouched(root);
+    memory.changes = cell?.changes ?? 0;
+    compare();
+  }, [cell?.source, cell?.changes]);
+
+  // A view may be made, or be due to write, while JupyterLab has it out of the page.
+  const latest = useRef(compare);
+  latest.current = compare;
+  useEffect(() => {
+    const again = () => latest.current();
+    const observer = new IntersectionObserver(again);
+    observer.observe(root);
+    root.addEventListener("pointerenter", again);
+    return () => {
+      observer.disconnect();
+      root.removeEventListener("pointerenter", again);
+    };
+  }, [root]);
+
+  // The notice goes under the canvas with the other banners, where it moves and covers nothing.
+  const [foot] = useState(() => document.createElement("div"));
+  useEffect(() => (root.append(foot), () => foot.remove()), [root]);
+
+  const isOlder = answer?.outcome === "changed" && answer.found === cell?.replaceable;
+  const isUnsaved = cell ? answer && answer.outcome !== "written" && cell.source !== (memory.known ?? cell.original) : edited;
+  if (!isUnsaved) {
+    const isSaved = editing && answer?.outcome === "written";
+    return isSaved ? <span class="pgm-text-muted" data-saving="saved">Written to the cell</span> : null;
+  }
+  const isOtherCell = answer?.found !== undefined && !answer.found.includes("%%pgm");
+  const cause = !cell || isOtherCell ? "no-cell" : isOlder ? "older" : (answer?.outcome ?? "no-plugin");
+  return createPortal(
+    <div class="pgm-bar pgm-banner pgm-warning" data-saving={cause} role="status">
+      <span class="pgm-banner-text">
+        <strong>Unsaved edits.</strong> {REASONS[cause]}
+      </span>
+      {isOlder && (
+        <button type="button" class="pgm-button" onClick={() => compare(answer.found)}>
+          Update the cell
+        </button>
+      )}
+      <button type="button" class="pgm-button" onClick={() => send("show_text")}>
+        Show the text
+      </button>
+    </div>,
+    foot,
+  );
+}
+
+export function SourceText({ data: { text } }: CustomProps<{ text: string }>) {
+  const area = useRef<HTMLTextAreaElement>(null);
+  const [copied, setCopied] = useState<string>();
+  function copy() {
+    // Where the page may not write to the clipboard, the text is at least ready for Ctrl+C.
+    area.current!.select();
+    void navigator.clipboard?.writeText(text).then(() => setCopied(text));
+  }
+  return (
+    <div class="pgm-source">
+      <textarea ref={area} aria-label="The model's text" readOnly wrap="off" spellcheck={false} value={text} />
+      <button type="button" class="pgm-button" onClick={copy}>
+        {copied === text ? "Copied" : "Copy the text"}
+      </button>
+    </div>
+  );
+}

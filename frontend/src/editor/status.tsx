@@ -1,0 +1,18 @@
+/** The editor's part of the status row. It is there with any scene, which an overlay is not. */
+
+import { download } from "../download";
+import type { CustomProps } from "../extension";
+import { useMessage, usePage } from "../messages";
+import { isLastTouched } from "../touched";
+import type { EditorData } from "./layer";
+import { toPng } from "./png";
+import { SaveState } from "./saving";
+
+export function EditorStatus({ send, root }: CustomProps<null>) {
+  // The cell's text travels with the overlay, since the status row is sent again at every click.
+  const { editing, saving } = usePage("overlay")!.data as EditorData;
+  useMessage("export-png", async ({ name, svg }) => {
+    if (isLastTouched(root)) download(name, await toPng(svg));
+  });
+  return <SaveState data={saving} {...{ send, root, editing }} />;
+}

@@ -1,0 +1,160 @@
+"""A sheet while it is typed into: rows that the model cannot take yet stay as they were typed."""
+
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from pgm_widgets.core.errors import ModelError, suggestion
+from pgm_widgets.core.tables import ROW_SUM_KEPT, ROW_SUM_RENORMALISED
+from pgm_widgets.io.language.words import read_number, write_number
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.edits import Editable
+from pgm_widgets.models.edits.arrays import normalised
+from pgm_widgets.models.edits.rows import complement, random_rows
+from pgm_widgets.models.edits.sheets import Sheet
+
+Operation = Literal["complement", "normalise", "uniform", "random"]
+# Text by row and then by column.
+Cells = Mapping[int, Mapping[int, str]]
+
+# 0,25 as half the world types it. 1,250 could be either of two numbers, and is refused.
+_DECIMAL_COMMA = re.compile(r"(?![1-9]\d{0,2},\d{3}$)\d*,\d+([eE][-+]?\d+)?%?")
+
+
+@dataclass(frozen=True)
+class TypedRow:
+    """A row whose text is not what the model holds.
+
+    It has a `problem`, or else it was rounded and the model holds it renormalised. Even then the
+    text must stay: 0.99 on the way from 1, 0 to 0.99, 0.01 would otherwise turn back into 1.
+    """
+
+    cells: tuple[str, ...]
+    problem: str = ""
+
+
+TypedRows = Mapping[int, TypedRow]
+
+
+@dataclass(frozen=True)
+class Worksheet:
+    sheet: Sheet
+    typed: TypedRows = field(default_factory=dict)
+
+    def texts(self, row: int) -> tuple[str, ...]:
+        return self.typed[row].cells if row in self.typed else self._as_text(self.sheet.values[row])
+
+    def invalid_rows(self) -> list[int]:
+        return sorted(row for row, own in self.typed.items() if own.problem)
+
+    def numbers(self, cells: Sequence[str]) -> Floats:
+        """NaN where a cell cannot be read."""
+        return np.array([self._read(text) for text in cells])
+
+    def entered(self, cells: Cells) -> tuple[Editable, TypedRows]:
+        """The model with the rows that are valid now, and the rows that stay as text."""
+        rows = list(cells)
+        texts = [
+            tuple(cells[row].get(column, old) for column, old in enumerate(self.texts(row)))
+            for row in rows
+        ]
+        numbers = np.array([self.numbers(own) for own in texts])
+        return self._settled(rows, numbers, dict(zip(rows, texts, strict=True)))
+
+    def operated(
+        self, operation: Operation, rows: range, columns: slice, generator: np.random.Generator
+    ) -> tuple[Editable, TypedRows]:
+        """Like `entered`, after an operation on whole rows. A complement changes `columns`."""
+        if operation not in operations_of(self.sheet):
+            raise ModelError(f"{self.sheet.title} has no use for the operation {operation}.")
+        numbers = self.sheet.values[rows.start : rows.stop].copy()
+        texts = {row: own.cells for row, own in self.typed.items() if row in rows}
+        for row, cells in texts.items():
+            numbers[row - rows.start] = self.numbers(cells)
+        count = numbers.shape[1]
+        match operation:
+            case "uniform":
+                numbers[:] = 1 / count if self.sheet.holds == "distributions" else 1
+            case "random" if self.sheet.holds == "probabilities":
+                numbers = random_rows((len(rows), 2), generator)[:, :1]
+            case "random":
+                numbers = random_rows(numbers.shape, generator)
+            case "complement":
+                every = len(range(count)[columns]) == count
+                numbers = complement(numbers, slice(-1, None) if every else columns)
+            case "normalise":
+                readable = (numbers >= 0).all(axis=1)
+                numbers[readable] = normalised(numbers[readable])
+        # What could not be read takes no part in arithmetic, and stays as it is.
+        unread = {
+            row: own for row, own in texts.items() if np.isnan(numbers[row - rows.start]).any()
+        }
+        return self._settled(rows, numbers, unread)
+
+    def _settled(
+        self, rows: Sequence[int], numbers: Floats, texts: Mapping[int, tuple[str, ...]]
+    ) -> tuple[Editable, TypedRows]:
+        holds, places = self.sheet.holds, np.asarray(rows)
+        gaps = np.abs(numbers.sum(axis=1) - 1) if holds == "distributions" else np.zeros(len(rows))
+        highest = 1 if holds == "probabilities" else np.finfo(np.float64).max
+        valid = ((numbers >= 0) & (numbers <= highest)).all(axis=1)
+        valid &= gaps <= ROW_SUM_RENORMALISED + ROW_SUM_KEPT
+        changed = set(rows)
+        typed = {row: own for row, own in self.typed.items() if row not in changed}
+        for at in np.flatnonzero(~valid | (gaps > ROW_SUM_KEPT)).tolist():
+            cells = texts.get(rows[at]) or self._as_text(numbers[at])
+            typed[rows[at]] = TypedRow(cells, "" if valid[at] else self._problem(cells))
+        values = self.sheet.values.copy()
+        values[places[valid]] = numbers[valid]
+        return self.sheet.written(values), typed
+
+    def _problem(self, cells: Sequence[str]) -> str:
+        numbers = self.numbers(cells)
+        for text, number in zip(cells, numbers, strict=True):
+            if not text.strip():
+                return "A cell is empty."
+            if np.isnan(number) and self.sheet.holds == "states":
+                return f"There is no state {text!r}.{suggestion(text, self.sheet.states)}"
+            if np.isnan(number):
+                return f"{text!r} is not a number."
+            if number < 0:
+                return f"{text} is negative."
+        if self.sheet.holds == "probabilities":
+            return f"{cells[0]} is more than 1."
+        return f"The row sums to {numbers.sum():.6g}, not 1."
+
+    def _as_text(self, values: Floats) -> tuple[str, ...]:
+        if self.sheet.holds == "states":
+            return (self.sheet.states[int(values[0])],)
+        return tuple(map(write_number, values.tolist()))
+
+    def _read(self, text: str) -> float:
+        if self.sheet.holds == "states":
+            return matching(text, self.sheet.states, np.nan)
+        compact = re.sub(r"\s+(?=%)", "", text.strip())
+        if _DECIMAL_COMMA.fullmatch(compact):
+            compact = compact.replace(",", ".")
+        with suppress(ValueError):
+            return read_number(compact)
+        return np.nan
+
+
+def operations_of(sheet: Sheet) -> tuple[Operation, ...]:
+    match sheet.holds:
+        case "distributions":
+            return "complement", "normalise", "uniform", "random"
+        case "weights":
+            return "normalise", "uniform", "random"
+    return ("random",) if sheet.holds == "probabilities" else ()
+
+
+def matching(text: str, names: Sequence[str], otherwise: float) -> float:
+    """The place of the name that `text` is, or else of the only one that it is but for case."""
+    if text in names:
+        return names.index(text)
+    places = [at for at, name in enumerate(names) if name.casefold() == text.strip().casefold()]
+    return places[0] if len(places) == 1 else otherwise

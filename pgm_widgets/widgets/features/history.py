@@ -1,0 +1,177 @@
+"""The versions of a widget's document: every edit goes through here, and can be undone."""
+
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, cast
+
+from pgm_widgets.io.document import Document
+from pgm_widgets.io.language.reading import Setup
+from pgm_widgets.io.language.revising import Renames, carried_over
+from pgm_widgets.models import edits
+from pgm_widgets.models.base import DiscreteModel
+from pgm_widgets.models.grids import Grid
+from pgm_widgets.views.blocks import Block, Button
+from pgm_widgets.views.model_scene import MOST_DRAWN
+from pgm_widgets.views.scene import NodeId, Positions
+from pgm_widgets.widgets.editor.unfinished import Typed, carried
+from pgm_widgets.widgets.feature import Feature
+
+if TYPE_CHECKING:
+    from pgm_widgets.widgets.model_widget import ModelWidget
+
+MOST_UNDONE = 1000
+
+
+def is_drawn(model: DiscreteModel) -> bool:
+    """Whether the canvas can show the whole graph, which editing and independence need."""
+    return not isinstance(model, Grid) and len(model.variables) <= MOST_DRAWN
+
+
+@dataclass(frozen=True)
+class Version:
+    """A document with the rows being typed into it. `label` names the edit that led to it."""
+
+    document: Document
+    typed: Typed = field(default_factory=dict)
+    label: str = ""
+    # What the canvas showed when this version was last left.
+    evidence: Mapping[str, Any] = field(default_factory=dict)
+    positions: Positions = field(default_factory=dict)
+    selection: Sequence[NodeId] = ()
+
+
+class History(Feature):
+    order = 10
+
+    def __init__(self, widget: "ModelWidget") -> None:
+        super().__init__(widget)
+        self.original: Document = widget.document or Document.of(widget.model)
+        # How often the user has changed the document. Assigning to `widget.model` is not counted.
+        self.changes = 0
+        self._current, self._shown = Version(self.original), widget.model
+        self._past: deque[Version] = deque(maxlen=MOST_UNDONE)
+        self._future: list[Version] = []
+
+    @property
+    def current(self) -> Version:
+        if (assigned := self.widget.model) is not self._shown:
+            self._shown = assigned
+            if self.widget.cell is None:
+                self.original = document = Document.of(assigned)
+            else:
+                document = self._current.document.update(model=assigned)
+            self._past.append(self._current)
+            self._future.clear()
+            self._current = Version(document, label="the change made in Python")
+            self.widget.document = document
+        return self._current
+
+    @property
+    def document(self) -> Document:
+        return self.current.document
+
+    @property
+    def model(self) -> edits.Editable:
+        return cast(edits.Editable, self.document.model)
+
+    @property
+    def positions(self) -> Positions:
+        return self.widget.own_scene.positions if is_drawn(self.widget.model) else {}
+
+    def pinned(self, positions: Positions | None = None) -> edits.Editable:
+        """The model with every node placed, so that a rerun draws the same picture."""
+        return edits.move(self.model, {**self.positions, **(positions or {})})
+
+    def edit(
+        self,
+        label: str,
+        model: edits.Editable,
+        *,
+        typed: Typed | None = None,
+        renames: Mapping[str, str] | None = None,
+        state_renames: Mapping[str, Mapping[str, str]] | None = None,
+    ) -> None:
+        """Show `model` as the outcome of an edit, and change only the lines concerned."""
+        before, names = self.current, renames or {}
+        if typed is None and (names or state_renames):
+            typed = {names.get(key, key): own for key, own in before.typed.items()}  # type: ignore[arg-type]
+        elif typed is None:
+            model, typed = carried(before.typed, self.model, model)
+        renamed = Renames(names, state_renames or {})
+        evidence = carried_over(Setup(self.widget.evidence), self.model, model, renamed)["evidence"]
+        document = before.document.update(model=model, renames=names, state_renames=state_renames)
+        # The canvas may be ahead of the document, so nodes stay unless this edit has moved them.
+        staying = {names.get(node, node): at for node, at in self.positions.items()}
+        placed = self.model.meta.positions
+        moved = {name: at for name, at in model.meta.positions.items() if at != placed.get(name)}
+        self.record(label, document, evidence, typed, staying | moved)
+
+    def record(
+        self,
+        label: str,
+        document: Document,
+        evidence: Mapping[str, Any] | None = None,
+        typed: Typed | None = None,
+        positions: Positions | None = None,
+    ) -> None:
+        """Make `document` the current version. The canvas prefers `positions` to its own."""
+        left = self._left()
+        self._past.append(left)
+        self._future.clear()
+        version = Version(document, left.typed if typed is None else typed, label)
+        self._show(version, self.widget.evidence if evidence is None else evidence, positions or {})
+
+    def merge_last(self, label: str) -> None:
+        """Let one undo take back the last two edits."""
+        self._past.pop()
+        self._current = replace(self._current, label=label)
+
+    def buttons(self) -> Sequence[Block]:
+        undone = self.current.label if self._past else ""
+        redone = self._future[-1].label if self._future else ""
+        return [
+            Button("Undo", self.undo, "undo", help=f"Undo {undone} (Ctrl+Z)", disabled=not undone),
+            Button("Redo", self.redo, "redo", help=f"Redo {redone} (Ctrl+Y)", disabled=not redone),
+        ]
+
+    def undo(self) -> None:
+        left = self._left()
+        if self._past:
+            self._future.append(left)
+            self._restore(self._past.pop())
+
+    def redo(self) -> None:
+        left = self._left()
+        if self._future:
+            self._past.append(left)
+            self._restore(self._future.pop())
+
+    gesture_undo, gesture_redo = undo, redo
+
+    def _left(self) -> Version:
+        widget = self.widget
+        seen = {"positions": self.positions, "selection": widget.selection}
+        return replace(self.current, evidence=widget.evidence, **seen)
+
+    def _restore(self, version: Version) -> None:
+        """Findings are no edits, so they stay, except on variables that the edit had changed."""
+        now, evidence = self.model.domain, {}
+        for name, states in cast(edits.Editable, version.document.model).domain.items():
+            findings = self.widget.evidence if now.get(name) == states else version.evidence
+            if name in findings:
+                evidence[name] = findings[name]
+        self._show(version, evidence, version.positions)
+        self.widget.selection = tuple(version.selection)
+
+    def _show(self, version: Version, evidence: Mapping[str, Any], positions: Positions) -> None:
+        widget, model = self.widget, cast(edits.Editable, version.document.model)
+        changes: dict[str, Any] = {} if evidence == widget.evidence else {"evidence": evidence}
+        if model is not self.model:
+            changes["model"] = self._shown = edits.move(model, positions) if positions else model
+        self._current, widget.document = version, version.document
+        self.changes += 1
+        if changes:
+            widget.update(**changes)
+        if widget.cell is not None:
+            widget.cell.bind(model)

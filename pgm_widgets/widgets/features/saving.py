@@ -1,0 +1,108 @@
+"""Keeping the cell in step with the widget, or saying that it is not.
+
+Only the page knows which cell a view stands in and what that cell holds. So this part gives each
+view the text that belongs there, and the view does the writing (frontend/src/editor/saving.tsx).
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from pgm_widgets.io.document import Document
+from pgm_widgets.views.blocks import Banner, Block, Button, Custom, Tab
+from pgm_widgets.widgets.feature import Feature
+from pgm_widgets.widgets.features.history import History
+
+if TYPE_CHECKING:
+    from pgm_widgets.widgets.model_widget import ModelWidget
+
+TAB = "Text"
+_MOST_ABANDONED = 20
+
+# The text of widgets that were closed with unsaved edits, by their cell's first line.
+_abandoned: dict[str, str] = {}
+
+
+class Saving(Feature):
+    order = 72
+
+    def __init__(self, widget: "ModelWidget") -> None:
+        super().__init__(widget)
+        # Hashes of the texts that this widget has stood for: no typing of the user's is in them.
+        self._own_texts: set[int] = set()
+        self._saved = ""
+        self._replaceable: str | None = None
+        self._text_is_wanted = False
+
+    @property
+    def history(self) -> History:
+        return self.widget.feature(History)
+
+    def source(self) -> str:
+        """What the cell should hold, or without a cell, the text alone."""
+        cell, document = self.widget.cell, self.history.document
+        return cell.source(document) if cell else document.text
+
+    def state(self) -> dict[str, Any]:
+        history, cell = self.history, self.widget.cell
+        edited = history.document is not history.original
+        if cell is None or not (edited or history.changes):
+            return {"edited": edited, "cell": None}
+        texts = {"original": cell.source(history.original), "source": self.source()}
+        self._own_texts.update(map(hash, texts.values()))
+        cell_state = texts | {"changes": history.changes, "replaceable": self._replaceable}
+        return {"edited": edited, "cell": cell_state}
+
+    def controls(self) -> Sequence[Block]:
+        if self.widget.cell is None:
+            return ()
+        about = "Write the current evidence and engine into the cell"
+        return [Button("Keep", self.keep, help=about)]
+
+    def keep(self) -> None:
+        """Other parts may add to what is kept, by a method `kept` that gives its keywords."""
+        widget = self.widget
+        query = {"evidence": widget.evidence, "engine": widget.engine, "task": widget.task}
+        for part in widget.parts:
+            query |= getattr(part, "kept", dict)()
+        self.history.record("keeping the evidence", self.history.document.update(**query))
+
+    def tabs(self) -> Sequence[Tab]:
+        if not (self._text_is_wanted or self.history.changes):
+            return ()
+        return [Tab(TAB, lambda: [Custom("source-text", {"text": self.source()})])]
+
+    def banners(self) -> Sequence[Banner]:
+        header = self.widget.cell.header if self.widget.cell else ""
+        if header not in _abandoned:
+            return ()
+        if _abandoned[header].strip() == self.history.original.text.strip():
+            del _abandoned[header]
+            return ()
+
+        def recover() -> None:
+            self.history.record("recovering", Document.parse(_abandoned.pop(header)), {}, {})
+
+        actions = [
+            Button("Recover them", recover, help="Show them in place of this model. Undo returns."),
+            Button("Discard them", partial(_abandoned.pop, header, None)),
+        ]
+        return [Banner("The last run of this cell had unsaved edits.", "warning", actions)]
+
+    def closed(self) -> None:
+        cell, history = self.widget.cell, self.history
+        is_edited = cell and history.changes and history.document != history.original
+        if is_edited and self.source() != self._saved:
+            _abandoned[cell.header] = history.document.text
+            if len(_abandoned) > _MOST_ABANDONED:
+                del _abandoned[next(iter(_abandoned))]
+
+    def gesture_show_text(self) -> None:
+        self._text_is_wanted, self.widget.open_tab = True, TAB
+
+    def gesture_report_cell(self, text: str) -> None:
+        """A view reports its cell. If that is an older text of ours, it may offer to replace it."""
+        if text == self.source():
+            self._saved = text
+        elif hash(text) in self._own_texts:
+            self._replaceable = text
