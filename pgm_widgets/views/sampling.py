@@ -16,7 +16,7 @@ from pgm_widgets.views.figures.history import history_charts
 # From a result, a variable, the exact answer where it is known, and the menu of variables.
 Page = Callable[[SampledPosterior, str, Posterior | None, Block], Sequence[Block]]
 
-_TALL, _SHORT = 210, 160
+_TALL, _SHORT = 210, 145
 _BURNING_IN = Text("The chains are burning in: their first draws do not count.", "muted")
 
 
@@ -86,7 +86,7 @@ def _traces(
     figures = [charts.states_chart(post, variable), charts.scores_chart(post)]
     if _has_kept_turns(post):
         figures.insert(1, charts.chain_estimates_chart(post, variable))
-    for figure in figures[1:]:
+    for figure in figures:
         figure["layout"]["showlegend"] = False
     return [menu, *(Plot(figure, _SHORT) for figure in figures)]
 

@@ -13,6 +13,8 @@ from pgm_widgets.views.lettering import shortened
 from pgm_widgets.views.scene import Bars, Node, Scene
 
 _NODE_WORDS, _CHART_WORDS, _CHART_DOCUMENTS, _GAP, _WIDEST_LABEL = 8, 15, 12, 20, 130
+# A full bar would be drawn as a chosen state.
+_LONGEST_BAR = 0.99
 
 
 def topic_name(topic: int) -> str:
@@ -30,7 +32,9 @@ def topics_picture(model: TopicModel) -> tuple[Scene, Bars]:
         node.at(at % columns * width, at // columns * height) for at, node in enumerate(nodes)
     ]
     lengths = [np.array([*words.values()]) / max(words.values()) for words in tops.values()]
-    return Scene(placed), Bars(Domain.of(tops), np.concatenate(lengths), percentages=False)
+    return Scene(placed), Bars(
+        Domain.of(tops), _LONGEST_BAR * np.concatenate(lengths), percentages=False
+    )
 
 
 def words_chart(model: TopicModel, topic: int) -> dict[str, Any]:

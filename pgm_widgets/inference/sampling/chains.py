@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -40,6 +41,10 @@ class ChainSampler(Sampler):
         None, "The draws that each chain discards first; by default, a fifth as many as it keeps.",
         at_least=0,
     )  # fmt: skip
+
+    def for_teaching(self) -> Self:
+        seeded = super().for_teaching()
+        return replace(seeded, burn_in=0) if self.burn_in is None else seeded
 
     @property
     def draws_per_chain(self) -> int:
@@ -165,6 +170,6 @@ class ChainRun(Run[SampledPosterior]):
         worst = int(r_hats.argmax())
         name = variable_at(self._domain, worst)
         if np.isinf(r_hats[worst]):
-            return (f"The chains disagree on {name}, and each is stuck in its state.",)
+            return (f"The chains disagree on P({name}), and each is stuck in one state.",)
         limit = f"and should be at most {HIGHEST_R_HAT}"
-        return (f"The chains disagree on {name}: R-hat is {r_hats[worst]:.3f}, {limit}.",)
+        return (f"The chains disagree on P({name}): R-hat is {r_hats[worst]:.3f}, {limit}.",)

@@ -9,6 +9,7 @@ from pgm_widgets.inference.sampling.diagnostics import autocorrelation
 from pgm_widgets.inference.sampling.results import SampledPosterior
 from pgm_widgets.kernels.arrays import Floats, Ints
 from pgm_widgets.views.figures.style import PALETTE, plain, thinned
+from pgm_widgets.views.lettering import shortened
 
 Chart = dict[str, Any]
 
@@ -16,13 +17,22 @@ _MOST_STATES, _MOST_CHAINS = 6, len(PALETTE)
 _RECENT_DRAWS, _POINTS, _LAGS, _CORRELATED_DRAWS, _BINS = 100, 300, 50, 2**14, 40
 # Scoring the draws for one frame may read this many factors.
 _SCORED_FACTORS = 2_000_000
+_WIDEST_NAME = 90
 _REFERENCE = {"dash": "dash", "width": 1.5}
+
+
+def _short(name: str) -> str:
+    return shortened(name, _WIDEST_NAME)
 
 
 def _chart(data: list[Chart], across: str, up: str, **yaxis: Any) -> Chart:
     layout = {
         "showlegend": sum("name" in trace for trace in data) > 1,
-        "xaxis": {"title": {"text": across}},
+        "xaxis": {
+            "title": {"text": plain(across)},
+            "exponentformat": "none",
+            "separatethousands": True,
+        },
         "yaxis": {"title": {"text": plain(up)}, **yaxis},
     }
     return {"data": data, "layout": layout}
@@ -59,12 +69,12 @@ def estimates_chart(post: SampledPosterior, variable: str, exact: Posterior | No
         outline = np.append(curve + width, (curve - width)[::-1]).clip(0, 1)
         band = _line(np.append(draws, draws[::-1]), outline, colour, width=0)
         fill = {"fill": "toself", "fillcolor": PALETTE[colour] + "33", "hoverinfo": "skip"}
-        data += [band | fill, _line(draws, curve, colour, own.states[state])]
+        data += [band | fill, _line(draws, curve, colour, _short(own.states[state]))]
         if exact is not None:
             level = [exact[variable].probs[state]] * 2
             data.append(_line(draws[[0, -1]], level, colour, **_REFERENCE))
-    single = f" = {own.states[1]}" if len(own) == 2 else ""
-    return _chart(data, "draws", f"P({variable}{single})")
+    single = f" = {_short(own.states[1])}" if len(own) == 2 else ""
+    return _chart(data, "draws", f"P({_short(variable)}{single})")
 
 
 def error_chart(post: SampledPosterior, exact: Posterior) -> Chart:
@@ -75,26 +85,26 @@ def error_chart(post: SampledPosterior, exact: Posterior) -> Chart:
         _line(draws, errors, 3, "true error"),
         _line(draws, claimed.clip(0, 1), 6, "2 standard errors", **_REFERENCE),
     ]
-    return _chart(data, "draws", "largest error", type="log")
+    return _chart(data, "draws", "largest error", type="log", dtick=1)
 
 
 def states_chart(post: SampledPosterior, variable: str) -> Chart:
-    """The latest states of each chain, a little apart so that no line hides another."""
+    """The latest states of each chain in a lane of its own, with the first state lowest."""
     trace, states = post.trace, post.domain[variable]
     codes = trace.by_chain(trace.codes[post.domain.index(variable)])[:_MOST_CHAINS]
-    numbers = trace.turns()[-_RECENT_DRAWS:]
-    apart = (np.arange(len(codes)) - (len(codes) - 1) / 2) * 0.4 / len(codes)
-    levels = (codes[:, -_RECENT_DRAWS:] + apart[:, None]).repeat(2, axis=1)
-    data = _chain_lines(np.add.outer(numbers, [0, post.thinning]).ravel(), levels)
-    ticks = thinned(len(states), 8)
+    lanes = -np.arange(len(codes))
+    levels = lanes[:, None] + 0.6 * (codes[:, -_RECENT_DRAWS:] / (len(states) - 1) - 0.5)
+    corners = np.add.outer(trace.turns()[-_RECENT_DRAWS:], [0, post.thinning]).ravel()
+    data = _chain_lines(corners, levels.repeat(2, axis=1))
     return _chart(
-        [line | {"hoverinfo": "x+name"} for line in data],
-        "latest draws",
-        variable,
-        tickvals=ticks.tolist(),
-        ticktext=[plain(states[tick]) for tick in ticks],
-        range=[-0.4, len(states) - 0.6],
+        [line | {"hoverinfo": "x", "showlegend": False} for line in data],
+        f"latest draws (low: {_short(states[0])}, high: {_short(states[-1])})",
+        _short(variable),
+        tickvals=lanes.tolist(),
+        ticktext=[line["name"] for line in data],
+        range=[0.5 - len(lanes), 0.5],
         zeroline=False,
+        showgrid=False,
     )
 
 
@@ -103,7 +113,7 @@ def _indicators(post: SampledPosterior, variable: str) -> tuple[str, Floats]:
     own, kept = post[variable], post.trace.after_burn_in()
     state = 1 if len(own) == 2 else int(np.abs(own.probs - 0.5).argmin())
     hits = kept.by_chain(kept.codes[post.domain.index(variable)] == state)[:_MOST_CHAINS]
-    return f"{variable} = {own.states[state]}", hits.astype(np.float64)
+    return f"{_short(variable)} = {_short(own.states[state])}", hits.astype(np.float64)
 
 
 def chain_estimates_chart(post: SampledPosterior, variable: str) -> Chart:
@@ -111,7 +121,7 @@ def chain_estimates_chart(post: SampledPosterior, variable: str) -> Chart:
     event, hits = _indicators(post, variable)
     points = thinned(hits.shape[1], _POINTS)
     means = hits.cumsum(axis=1)[:, points] / (points + 1)
-    return _chart(_chain_lines(points * post.thinning, means), "draw", f"P({event})")
+    return _chart(_chain_lines(points * post.thinning, means), f"draw, for P({event})", "estimate")
 
 
 def scores_chart(post: SampledPosterior) -> Chart:
@@ -138,7 +148,7 @@ def autocorrelation_chart(post: SampledPosterior, variable: str) -> Chart:
     lags = min(_LAGS, hits.shape[1] // 2)
     rows = [autocorrelation(row[-_CORRELATED_DRAWS:], lags) for row in hits]
     data = _chain_lines(np.arange(lags + 1) * post.thinning, rows)
-    return _chart(data, plain(f"lag in draws, for {event}"), "autocorrelation")
+    return _chart(data, f"lag in draws, for {event}", "autocorrelation")
 
 
 def weights_chart(post: SampledPosterior) -> Chart:

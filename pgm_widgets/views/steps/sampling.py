@@ -10,7 +10,7 @@ from pgm_widgets.inference.sampling.gibbs import Redrawn
 from pgm_widgets.inference.sampling.importance import Weighed
 from pgm_widgets.inference.sampling.metropolis_hastings import Proposed
 from pgm_widgets.inference.sampling.rejection import Attempted
-from pgm_widgets.views.steps.explanation import Explanation, explain_step, tex_text
+from pgm_widgets.views.steps.explanation import Explanation, explain_step, tex_number, tex_text
 
 _MOST_NAMED = 4
 
@@ -29,8 +29,8 @@ def _tex_states(states: Mapping[str, str]) -> str:
 
 def _number(log_value: float) -> str:
     """A number from its log, as TeX, even where no float could hold it."""
-    if -9 < log_value < 9 or log_value == -float("inf"):
-        return f"{exp(log_value):.4g}"
+    if abs(log_value) < 700 or log_value == -float("inf"):
+        return tex_number(exp(log_value))
     return f"e^{{{log_value:.2f}}}"
 
 
@@ -94,10 +94,18 @@ def _proposed(step: Proposed, model: Any) -> Explanation:
         f"{_place(step)}: {outcome} {_words(step.proposed)}",
         f"Propose {_words(step.proposed)} in place of {listing(step.before.values(), most=6)}. "
         f"{reason}{stays}",
-        (rf"\alpha = \min\left(1, {ratio}\right) = \min(1, {numbers}) = {step.probability:.4g}",),
+        (
+            rf"\alpha = \min\left(1, {ratio}\right) = \min(1, {numbers}) = {tex_number(step.probability)}",
+        ),
         lit=tuple(step.proposed),
         states=step.states,
     )
+
+
+def _likelihood(step: Weighed, name: str, parents: tuple[str, ...]) -> str:
+    given = _tex_states({parent: step.states[parent] for parent in parents})
+    event = rf"\text{{finding on }} {tex_text(name)}" + (rf" \mid {given}" if given else "")
+    return f"P({event}) = {tex_number(step.terms[name])}"
 
 
 @explain_step.register
@@ -107,22 +115,18 @@ def _weighed(step: Weighed, model: Any) -> Explanation:
         how = (
             "Each finding is held fixed, and weighs the draw by its probability given its parents."
         )
-        factors = []
-        for name in step.terms:
-            given = _tex_states({parent: step.states[parent] for parent in model.parents(name)})
-            finding = f"e_{{{tex_text(name)}}}"
-            factors.append(rf"P({finding} \mid {given})" if given else f"P({finding})")
-        product = _tex([f"{term:.4g}" for term in step.terms.values()], r" \times ")
-        numbers = f"{product} = {weight}" if len(factors) > 1 else weight
-        formula = f"w = {_tex(factors, ' ')} = {numbers}"
+        formulas = [_likelihood(step, name, model.parents(name)) for name in step.terms]
+        product = _tex([*map(tex_number, step.terms.values())], r" \times ")
+        total = f"w = {product} = {weight}" if formulas[1:] else f"w = {weight}"
+        formulas[_MOST_NAMED:] = [total]
     else:
         how = "The weight makes up for drawing from the proposal q."
-        formula = rf"w = \frac{{\tilde p(x)}}{{q(x)}} = {weight}"
+        formulas = [rf"w = \frac{{\tilde p(x)}}{{q(x)}} = {weight}"]
     worth = f"The draws so far are worth {step.effective_size:,.1f} independent ones."
     return Explanation(
         f"Draw {step.number:,}: weigh it",
         f"{how} This draw has {100 * step.share:.3g}% of all the weight. {worth}",
-        (formula,),
+        tuple(formulas),
         lit=tuple(step.terms),
         states=step.states,
     )
@@ -137,7 +141,7 @@ def _attempted(step: Attempted, model: Any) -> Explanation:
         reason = "It agrees with the evidence."
     else:
         reason = f"A draw like this is kept with probability {step.probability:.3g}."
-        formulas = (rf"\frac{{\tilde p(x)}}{{M\, q(x)}} = {step.probability:.4g}",)
+        formulas = (rf"\frac{{\tilde p(x)}}{{M\, q(x)}} = {tex_number(step.probability)}",)
     return Explanation(
         f"Attempt {step.number:,}: {'keep' if step.accepted else 'refuse'} the draw",
         f"{reason} Kept so far: {step.kept:,} of {step.number:,}.",
