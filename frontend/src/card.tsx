@@ -81,7 +81,7 @@ function Card() {
       {frame.banners.map(({ text, tone, actions }) => (
         <div class={`pgm-bar pgm-banner pgm-${tone}`} role={tone === "error" ? "alert" : "status"}>
           <span class="pgm-banner-text">{text}</span>
-          <BlockList blocks={actions} />
+          <div class="pgm-actions"><BlockList blocks={actions} /></div>
         </div>
       ))}
     </>
@@ -92,8 +92,9 @@ export default {
   render({ model, host, el }: Pick<Connection, "model" | "host"> & { el: HTMLElement }) {
     const root = el.appendChild(document.createElement("div"));
     root.className = "pgm-card";
-    // Otherwise Lab takes the arrows and Ctrl+Z, and "d d" deletes the cell.
-    root.dataset.lmSuppressShortcuts = "true";
+    // Otherwise Lab takes the arrows and Ctrl+Z, and "d d" deletes the cell. Its shortcuts match
+    // whatever has the focus before they look at ancestors, so the mark goes on that element.
+    root.addEventListener("focusin", ({ target }) => (target as Element).setAttribute("data-lm-suppress-shortcuts", "true"));
     trackTouches(root);
     const send: Send = (gesture, payload = {}, buffers) => model.send({ gesture, payload }, undefined, buffers);
     render(

@@ -13,8 +13,8 @@ from pgm_widgets.views.scene import Edge, Node, NodeId, Positions, Scene
 _POINTS_PER_INCH = 72
 _GAP = 24
 # The shape of a usual canvas, to choose between layers that run down and across.
-_CANVAS = np.array([900, 480])
-_MOST_TRIED_BOTH_WAYS, _MOST_SPRUNG, _MOST_LAYERED_EDGES = 60, 150, 2000
+_CANVAS = np.array([900, 560])
+_MOST_AIRY, _MOST_SPRUNG, _MOST_LAYERED_EDGES, _LONGEST_RIBBON = 12, 150, 2000, 6
 # Graphviz keeps global state.
 _graphviz_lock = Lock()
 
@@ -26,13 +26,12 @@ def arrange(nodes: Collection[Node], edges: Collection[Edge], layered: bool = Tr
         return scene
     sizes = scene.boxes[:, 2:]
     ends = [(scene.indices[edge.source], scene.indices[edge.target]) for edge in edges]
-    if not edges:
-        centres = _in_rows(sizes)
-    elif layered and len(edges) <= _MOST_LAYERED_EDGES:
+    centres = None if edges else _in_rows(sizes)
+    if edges and layered and len(edges) <= _MOST_LAYERED_EDGES:
         centres = _in_layers(sizes, ends)
-    elif len(nodes) <= _MOST_SPRUNG:
+    if centres is None and len(nodes) <= _MOST_SPRUNG:
         centres = _by_springs(sizes, ends)
-    else:
+    if centres is None:
         centres = _on_lattice(sizes, _graphviz("sfdp", "overlap=true", sizes, ends))
     centres = (centres - (centres - sizes / 2).min(axis=0)).round()
     return scene.moved(dict(zip(scene.indices, centres.tolist(), strict=True)))
@@ -46,13 +45,14 @@ def arrange_around(nodes: Collection[Node], edges: Collection[Edge], fixed: Posi
         neighbours[edge.source].append(edge.target)
         neighbours[edge.target].append(edge.source)
     boxes = Scene(list(placed.values())).boxes
-    for node in nodes:
-        if node.id in placed:
-            continue
+    free = (node for node in nodes if node.id not in fixed)
+    for node in sorted(free, key=lambda node: -len(neighbours[node.id])):
         near = [
             (placed[other].x, placed[other].y) for other in neighbours[node.id] if other in placed
         ]
         wanted = np.mean(near or boxes[:, :2], axis=0).round()
+        if node.shape == "square" and len(near) == 1:
+            wanted[1] -= placed[neighbours[node.id][0]].height / 2 + _GAP + node.height / 2
         size = np.array([node.width, node.height])
         reach = (boxes[:, 2:] + size) / 2 + min(_GAP, node.height / 2)
         for offset in _spiral():
@@ -76,12 +76,17 @@ def _in_rows(sizes: Floats) -> Floats:
     return np.column_stack(np.divmod(np.arange(len(sizes)), columns)[::-1]) * cell
 
 
-def _in_layers(sizes: Floats, ends: list[tuple[int, int]]) -> Floats:
+def _in_layers(sizes: Floats, ends: list[tuple[int, int]]) -> Floats | None:
+    """None where the layers of a large graph make a ribbon, in which neighbours are far apart."""
+    spacing = (
+        "nodesep=0.35 ranksep=0.55" if len(sizes) <= _MOST_AIRY else "nodesep=0.2 ranksep=0.36"
+    )
     effort = "" if len(sizes) <= _MOST_SPRUNG else "nslimit=2 mclimit=0.3"
-    down = _graphviz("dot", f"nodesep=0.35 ranksep=0.55 {effort}", sizes, ends)
-    if len(sizes) > _MOST_TRIED_BOTH_WAYS:
-        return down
-    across = _graphviz("dot", "nodesep=0.3 ranksep=0.65 rankdir=LR", sizes, ends)
+    down = _graphviz("dot", f"{spacing} {effort}", sizes, ends)
+    if len(sizes) > _MOST_SPRUNG:
+        extent = np.ptp(down, axis=0) + sizes.max(axis=0)
+        return down if extent.max() < _LONGEST_RIBBON * extent.min() else None
+    across = _graphviz("dot", f"{spacing} rankdir=LR", sizes, ends)
     return across if _fit(across, sizes) > 1.1 * _fit(down, sizes) else down
 
 
@@ -108,13 +113,15 @@ def _crowding(centres: Floats, sizes: Floats) -> Floats:
 
 def _on_lattice(sizes: Floats, centres: Floats) -> Floats:
     """Remove overlaps, by moving each node to the nearest free cell of a half-empty lattice."""
-    extent = np.ptp(centres, axis=0) + 1
-    wanted = (centres * (3 * len(centres) / extent.prod()) ** 0.5).round().astype(int)
+    cell = sizes.max(axis=0) + _GAP
+    shape = _CANVAS / cell
+    shape *= (3 * len(centres) / shape.prod()) ** 0.5
+    wanted = (centres * shape / (np.ptp(centres, axis=0) + 1)).round().astype(int)
     taken: dict[tuple[int, int], None] = {}
     for x, y in wanted.tolist():
         cells = ((x + dx, y + dy) for dx, dy in _spiral())
-        taken[next(cell for cell in cells if cell not in taken)] = None
-    return np.array(list(taken)) * (sizes.max(axis=0) + _GAP)
+        taken[next(free for free in cells if free not in taken)] = None
+    return np.array(list(taken)) * cell
 
 
 def _spiral() -> Iterator[tuple[int, int]]:
@@ -147,9 +154,6 @@ def _graphviz(
         lines.append(f"{source} -> {target} [len={length:.3f}]")
     with _graphviz_lock:
         graph = pygraphviz.AGraph(string="\n".join([*lines, "}"]))
-        plain = graph.draw(format="plain", prog=program).decode()
-    rows = (line.split() for line in plain.splitlines() if line.startswith("node "))
-    centres = np.empty((len(sizes), 2))
-    for _, index, x, y, *_ in rows:
-        centres[int(index)] = float(x), -float(y)
-    return centres * _POINTS_PER_INCH
+        graph.layout(program)
+        places = [graph.get_node(index).attr["pos"].split(",") for index in range(len(sizes))]
+    return np.array(places, float) * [1, -1]

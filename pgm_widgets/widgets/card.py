@@ -238,6 +238,11 @@ class Card(Part, anywidget.AnyWidget):
             super().close()
             self.layout.close()
 
+    def send_state(self, key: Any = None) -> None:
+        # Or a page that asks for the whole state could get an old one after a newer change.
+        with self._card_lock:
+            super().send_state(key)
+
     def __repr__(self) -> str:
         with self._card_lock:
             return self.summary()

@@ -20,15 +20,19 @@ from pgm_widgets.views.blocks import Badge, Banner, Block, Button
 from pgm_widgets.views.heat_map import GridScene
 from pgm_widgets.views.model_scene import model_scene
 from pgm_widgets.views.scene import Bars, Marks, NodeId, Positions, Scene
+from pgm_widgets.widgets import features as plugged_in
 from pgm_widgets.widgets.basics.convergence import Convergence
 from pgm_widgets.widgets.basics.inspection import Inspection
 from pgm_widgets.widgets.basics.neighbourhood import Neighbourhood
 from pgm_widgets.widgets.basics.observing import Observing
 from pgm_widgets.widgets.basics.painting import Painting
+from pgm_widgets.widgets.basics.stepping import Stepping
 from pgm_widgets.widgets.basics.trouble import Trouble
 from pgm_widgets.widgets.card import Card
 from pgm_widgets.widgets.controls import engine_controls, run_controls
-from pgm_widgets.widgets.feature import Feature, discovered_features
+from pgm_widgets.widgets.discovery import subclasses_in
+from pgm_widgets.widgets.feature import Feature
+from pgm_widgets.widgets.features.analysis import Analysis
 from pgm_widgets.widgets.findings import FixedFindings, surviving
 from pgm_widgets.widgets.part import AnyScene
 from pgm_widgets.widgets.reference import cheap_exact
@@ -36,9 +40,11 @@ from pgm_widgets.widgets.traits import Answer, Checked, Identical
 
 Kind = TypeVar("Kind", bound=Feature)
 
-_BASICS = (Observing, Painting, Trouble, Inspection, Convergence, Neighbourhood)
+_BASICS = (Observing, Painting, Trouble, Inspection, Convergence, Stepping, Neighbourhood)
 _QUERY_TRAITS = ("model", "evidence", "engine", "task")
 _MOST_FINDINGS_LISTED = 12
+# In a model with more variables, one message changes nothing that can be seen.
+_MOST_STEPPED_FINELY = 60
 
 
 def _checked_model(_: Any, model: Any) -> DiscreteModel:
@@ -107,7 +113,7 @@ class ModelWidget(Card):
             self.update(model=model, evidence=evidence, engine=engine, task=task)
             self.document = document
             self.queried_model = model
-            kinds = (*_BASICS, *(discovered_features() if self.features else ()))
+            kinds = (*_BASICS, *(subclasses_in(plugged_in, Feature) if self.features else ()))
             for kind in sorted(kinds, key=lambda kind: kind.order):
                 self.parts.append(kind(self))
             self._held = 0
@@ -143,7 +149,9 @@ class ModelWidget(Card):
                 model = part.adapt(model) if isinstance(part, Feature) else model
             self.queried_model = model
             if model.variables and model.is_complete:
-                self.runner.start(self.start_run, watch=self.feature(Convergence).new_watcher())
+                watch = self.feature(Convergence).new_watcher()
+                self.runner.whole_iterations = len(model.variables) > _MOST_STEPPED_FINELY
+                self.runner.start(self.start_run, watch=watch, live=not self.engine.exact)
             else:
                 self.runner.stop()
                 self._pictured = self.pictured_result = None
@@ -162,6 +170,11 @@ class ModelWidget(Card):
 
     def feature(self, kind: type[Kind]) -> Kind:
         return next(part for part in self.parts if isinstance(part, kind))
+
+    @property
+    def analysis(self) -> Analysis:
+        """The target, interventions, named cases and rows of data that the Analyse tabs use."""
+        return self.feature(Analysis)
 
     def exact_posterior(self) -> Posterior | None:
         """The exact marginals, where they are cheap and once they are computed."""
@@ -206,7 +219,9 @@ class ModelWidget(Card):
             return None
         wants_priors = pictured.percentages and not isinstance(self.model, Grid)
         prior = self.prior() if wants_priors else None
-        priors = prior.probs if prior and prior.domain == pictured.domain else None
+        # With no evidence, the ticks would only repeat exact bars.
+        telling = self.evidence or not self.engine.exact
+        priors = prior.probs if prior and telling and prior.domain == pictured.domain else None
         return Bars(**vars(pictured) | {"priors": priors, "stale": self.posterior is None})
 
     def marks(self) -> Marks:

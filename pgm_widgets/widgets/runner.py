@@ -22,6 +22,7 @@ _CLOSE_WATCH_SECONDS = 0.04
 class _Job:
     make: Callable[[], Run[Any]]
     watch: Callable[[Any], None] | None
+    live: bool
     run: Run[Any] | None = None
     steps_asked: int = 0
     # Whether the page lacks a frame that is owed whatever the clock says.
@@ -46,6 +47,8 @@ class Runner:
         self._thread: Thread | None = None
         # How many runs have been started.
         self.starts = 0
+        # Whether `step` goes to the end of an iteration, in runs that have them.
+        self.whole_iterations = False
         self.state: State = "idle"
         self.result: Any = None
         self.error: Exception | None = None
@@ -72,22 +75,24 @@ class Runner:
         make: Callable[[], Run[Any]],
         paused: bool = False,
         watch: Callable[[Any], None] | None = None,
+        live: bool = True,
     ) -> None:
         """Make a run on the worker thread, and drive it.
 
         `watch` is called there with every result taken, and more are taken while moves are quick.
+        A run that is not `live` has a result only when it pauses or ends.
         """
         with self._lock:
             self.stop()
             self.starts += 1
-            self._job = _Job(make, watch, owes_frame=paused)
+            self._job = _Job(make, watch, live, owes_frame=paused)
             self._job.next_frame = perf_counter() + _FRAME_SECONDS
             self._enter("paused" if paused else "running")
 
     def restart(self, paused: bool = False) -> None:
         with self._lock:
             if self._job:
-                self.start(self._job.make, paused, self._job.watch)
+                self.start(self._job.make, paused, self._job.watch, self._job.live)
 
     def stop(self) -> None:
         """Drop the run and its result."""
@@ -145,7 +150,9 @@ class Runner:
                 self._watch_closely(job, job.run, job.watch)
             return
         began, stepping, step = perf_counter(), job.steps_asked > 0, None
-        if stepping:
+        if stepping and self.whole_iterations and hasattr(job.run, "moves_left_in_iteration"):
+            job.run.advance(job.run.moves_left_in_iteration)
+        elif stepping:
             step = job.run.step()
         elif self.state == "running" and not job.run.done:
             job.run.work()
@@ -164,7 +171,7 @@ class Runner:
 
     def _publish(self, job: _Job, run: Run[Any], stepped: bool, step: Step | None) -> None:
         began = perf_counter()
-        result = run.result()
+        result = run.result() if job.live or run.done or self.state != "running" else None
         if job.watch:
             job.watch(result)
         with self._lock:

@@ -5,13 +5,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from pgm_widgets.core.errors import SettingError
+from pgm_widgets.core.errors import SettingError, suggestion
 from pgm_widgets.inference.engine import Engine, Task
 from pgm_widgets.inference.exact.warm_up import compile_in_background
 from pgm_widgets.io.document import Document
 from pgm_widgets.models.base import DiscreteModel, Model
 from pgm_widgets.models.topics import TopicModel
 from pgm_widgets.views.model_scene import with_room
+
+# The arguments of `show` that set up `widget.analysis`, and its names for them.
+_ANALYSIS = {"do": "interventions", "target": "target", "cases": "cases", "rows": "rows"}
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,8 @@ def show(
     """A widget on which to click evidence and watch an engine, or with `data`, watch learning.
 
     `model` may also be a path, a `Document`, or a model of pgmpy or pyAgrum. The widget's
-    `model`, `evidence`, `engine` and `posterior` are observable traits.
+    `model`, `evidence`, `engine` and `posterior` are observable traits. `target=`, `do=`,
+    `cases=` and `rows=` set up its analysis tabs.
 
     >>> import pgm_widgets as pgm
     >>> w = pgm.show(pgm.example("lawn"))
@@ -82,7 +86,7 @@ def show(
         from pgm_widgets.widgets.topics import show_topics
 
         return show_topics(shown.model, data=data, **more)
-    if shown is None or data is not None or search is not None:
+    if shown is None or learns:
         from pgm_widgets.widgets.learning import show_learning
 
         if evidence is not None or engine is not None or task is not None:
@@ -95,9 +99,14 @@ def show(
         return show_timeline(shown.model, shown.evidence, **options)
     from pgm_widgets.widgets.model_widget import ModelWidget
 
+    analysis = {trait: options.pop(name) for name, trait in _ANALYSIS.items() if name in options}
     for name in options.keys() - {"engine", "task", "over"}:
-        raise SettingError(f"{name}= is no argument for a {type(shown.model).__name__}.")
+        hint = suggestion(name, ["evidence", "engine", "task", "over", "data", *_ANALYSIS])
+        raise SettingError(f"{name}= is no argument for a {type(shown.model).__name__}.{hint}")
     compile_in_background()
     widget = ModelWidget(shown.model, shown.evidence, document=shown.document, **options)
+    with widget.changing():
+        for trait, value in analysis.items():
+            setattr(widget.analysis, trait, value)
     widget.wait_for_answer()
     return widget

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -29,10 +30,11 @@ def running_lab(browser):
 
 @pytest.fixture
 def lab(running_lab):
-    """JupyterLab in Chromium. An uncaught error in the page fails the test."""
+    """JupyterLab in Chromium. An uncaught error in our scripts fails the test."""
     running_lab.errors.clear()
     yield running_lab
-    assert not running_lab.errors
+    # Our scripts run from blobs, or from the plugin's folder. Notebook 7 has errors of its own.
+    assert not [error for error in running_lab.errors if re.search("blob:|extensions/pgm", error)]
 
 
 @pytest.fixture

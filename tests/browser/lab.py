@@ -143,7 +143,11 @@ class Lab:
 
     def run(self, index, wait=True):
         self.page.evaluate(
-            f"index => {{ {PANEL}.content.deselectAll(); {PANEL}.content.activeCellIndex = index }}",
+            f"""index => {{
+                const notebook = {PANEL}.content;
+                notebook.deselectAll();
+                notebook.activeCellIndex = index;
+            }}""",
             index,
         )
         self.command("notebook:run-cell", wait=wait)

@@ -15,7 +15,8 @@ export interface Box {
 
 const MARGIN = 22;
 const LEAST_HEIGHT = 240;
-const MOST_HEIGHT = 580;
+// Room for the view's buttons.
+const SIDE_MARGIN = 38;
 const ZOOM_STEP = 1.4;
 
 export type View = ReturnType<typeof useView>;
@@ -30,17 +31,18 @@ export function useView(bounds: Box, closest: number, pansFrom: (event: MouseEve
   const behaviour = useMemo(() => zoom<HTMLDivElement, unknown>().scaleExtent([0.002, 40]).clickDistance(3), []);
   const selection = () => select(ref.current!);
 
-  const acrossScale = Math.min(closest, Math.max(size.width - 2 * MARGIN, 1) / bounds.width);
+  const acrossScale = Math.min(closest, Math.max(size.width - 2 * SIDE_MARGIN, 1) / bounds.width);
   const fitScale = Math.min(acrossScale, Math.max(size.height - 2 * MARGIN, 1) / bounds.height);
   if (!held.current && size.width) {
     const height = Math.round(bounds.height * acrossScale + 2 * MARGIN);
-    wantedHeight.current = Math.min(MOST_HEIGHT, Math.max(acrossScale < 0.4 ? 440 : LEAST_HEIGHT, height));
+    const most = Math.max(460, Math.min(760, Math.round(0.72 * innerHeight)));
+    wantedHeight.current = Math.min(most, Math.max(acrossScale < 0.4 ? 440 : LEAST_HEIGHT, height));
   }
 
   behaviour.filter((event: MouseEvent) => {
     if (event.type !== "wheel") return event.button < 2 && pansFrom(event);
     // The wheel scrolls the notebook, unless the user is at work in a scene too large to read whole.
-    return event.ctrlKey || event.metaKey || (fitScale < 0.4 && ref.current!.contains(document.activeElement));
+    return event.ctrlKey || event.metaKey || (fitScale < 0.6 && ref.current!.contains(document.activeElement));
   });
   behaviour.wheelDelta(({ deltaY, deltaMode, ctrlKey }: WheelEvent) =>
     Math.max(-0.4, Math.min(0.4, -deltaY * (deltaMode ? 0.05 : ctrlKey ? 0.02 : 0.003))),

@@ -28,6 +28,7 @@ function template(element: HTMLElement) {
     gridcolor: "rgba(128,128,128,0.2)",
     zerolinecolor: "rgba(128,128,128,0.45)",
     exponentformat: "power",
+    minexponent: 6,
     title: { standoff: 6 },
   };
   return {

@@ -14,6 +14,7 @@ _CLOCKS = ("iteration", "samples")
 _LOG_VALUES = ("bound", "energy", "score", "log_z", "bethe")
 _SHRINKING = ("residual", "error", "gap")
 _MOST_MARKED = 30
+_LOG_AXIS = {"type": "log", "minexponent": 1, "nticks": 5, "minorloglabels": "none"}
 
 
 def clock(history: History) -> tuple[str, Floats]:
@@ -49,13 +50,20 @@ def curves_chart(axis: str, times: Floats, series: Mapping[str, Floats]) -> dict
         {"x": times[kept], "y": np.asarray(values)[kept], "name": title, "mode": mode}
         for title, values in zip(titles, series.values(), strict=True)
     ]
-    scale = "log" if all(_mentions(name, _SHRINKING) for name in series) else "linear"
+    shrinks = all(_mentions(name, _SHRINKING) and _is_wide(own) for name, own in series.items())
     layout = {
         "showlegend": len(data) > 1,
         "xaxis": {"title": {"text": axis}},
-        "yaxis": {"type": scale, "title": {"text": "" if titles[1:] else titles[0]}},
+        "yaxis": (_LOG_AXIS if shrinks else {})
+        | {"title": {"text": "" if titles[1:] else titles[0]}},
     }
     return {"data": data, "layout": layout}
+
+
+def _is_wide(values: Floats) -> bool:
+    """Whether the values span enough decades for a logarithmic axis."""
+    positive = np.asarray(values)[np.isfinite(values) & np.greater(values, 0)]
+    return bool(positive.size and positive.max() > 100 * positive.min())
 
 
 def _mentions(name: str, words: tuple[str, ...]) -> bool:

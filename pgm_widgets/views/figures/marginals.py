@@ -51,7 +51,7 @@ def marginals_chart(
         "showlegend": prior is not None,
         "xaxis": {"range": [0, 1.02], "tickformat": ".0%", "fixedrange": True},
         "yaxis": {"tickvals": places, "ticktext": labels, "range": [extent, -0.7]}
-        | {"showgrid": False, "zeroline": False, "fixedrange": True},
+        | {"ticklabelstandoff": 5, "showgrid": False, "zeroline": False, "fixedrange": True},
     }
     if variables is None and len(posterior) > MOST_VARIABLES:
         layout["title"] = {"text": f"The first {MOST_VARIABLES} of {len(posterior):,} variables"}

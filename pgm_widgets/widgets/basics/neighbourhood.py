@@ -27,7 +27,7 @@ class Neighbourhood(Feature):
     def __init__(self, widget: "ModelWidget") -> None:
         super().__init__(widget)
         self.centre: str | None = None
-        self.steps = 1
+        self.steps = 2
         self._scene: Scene | None = None
         self._model: DiscreteModel | None = None
         self._hidden: dict[str, int] = {}

@@ -55,8 +55,7 @@ class Observing(Feature):
 
     def result_changed(self) -> None:
         widget, dragged = self.widget, self._dragged
-        unfinished = widget.engine.exact and widget.runner.state == "running"
-        if dragged is None or unfinished:
+        if dragged is None or (widget.posterior is None and widget.runner.state == "running"):
             return
         self._dragged = None
         if not isinstance(widget.posterior, Posterior):

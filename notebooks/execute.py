@@ -1,0 +1,32 @@
+"""Run notebooks and save their outputs in place: `python -m notebooks.execute NOTEBOOK...`."""
+
+import os
+import sys
+from pathlib import Path
+
+import nbformat
+from nbclient import NotebookClient
+
+from pgm_widgets.widgets.card import BATCH_VARIABLE
+
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+LIVE_VIEW = "application/vnd.jupyter.widget-view+json"
+
+
+def execute(path: Path) -> None:
+    notebook = nbformat.read(path, as_version=4)
+    notebook.metadata = nbformat.from_dict({"kernelspec": KERNEL})
+    client = NotebookClient(
+        notebook, store_widget_state=False, record_timing=False, coalesce_streams=True
+    )
+    client.execute(cwd=path.parent, env=os.environ | {BATCH_VARIABLE: "1"})
+    for cell in notebook.cells:
+        for output in cell.get("outputs", ()):
+            # It names a widget of a kernel that has ended. The text and the picture remain.
+            output.get("data", {}).pop(LIVE_VIEW, None)
+    nbformat.write(notebook, path)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        execute(Path(name))

@@ -1,0 +1,116 @@
+"""The main job in JupyterLab itself: type a model, click evidence, read posteriors."""
+
+from base64 import b64decode
+
+import nbformat
+from nbconvert import HTMLExporter
+from playwright.sync_api import expect
+
+from tests.browser.lab import row
+
+LAWN = """%%pgm lawn --widget w
+Cloudy, Sprinkler, Rain, Wet: no, yes
+Cloudy -> Sprinkler, Rain
+P(Cloudy) = 0.5, 0.5
+P(Sprinkler | Cloudy):
+    no:  0.5, 0.5
+    yes: 0.9, 0.1
+P(Rain | Cloudy):
+    no:  0.8, 0.2
+    yes: 0.2, 0.8
+P(Wet | Sprinkler, Rain):
+    no, no:   1, 0
+    yes, yes: 0.01, 0.99
+    else:     0.1, 0.9
+"""
+COUNT_LIVING = """
+import gc, threading
+from ipywidgets.widgets.widget import _instances
+from pgm_widgets.widgets.card import Card
+w.wait(); get_ipython().displayhook.flush(); gc.collect()
+workers = [t for t in threading.enumerate() if t.name.startswith("pgm-")]
+for worker in workers: worker.join()
+cards = sum(issubclass(type(thing), Card) for thing in gc.get_objects())
+print(len(_instances), cards)
+"""
+
+
+def test_the_lawn_from_a_cell_to_an_exported_page(lab):
+    page = lab.open(["%load_ext pgm_widgets", LAWN])
+    lab.run_all()
+    card = page.locator(".pgm-card")
+    rain = row(card, "Rain", "yes")
+    expect(rain).to_have_attribute("data-probability", "0.500000")
+
+    row(card, "Wet", "yes").click()
+    expect(rain).to_contain_text("70.8%")
+    expect(rain).to_have_attribute("data-probability", "0.707928")
+    expect(card).to_contain_text("P(evidence) = 0.6471")
+    row(card, "Sprinkler", "yes").click()
+    expect(rain).to_contain_text("32.0%")
+    assert lab.python("print(w.evidence)") == "{'Wet': 'yes', 'Sprinkler': 'yes'}"
+    lab.python("w.evidence = {'Cloudy': 'yes'}")
+    expect(rain).to_contain_text("80.0%")
+
+    # Lab would delete the cell on these keys.
+    card.locator("[data-role=canvas]").focus()
+    page.keyboard.type("dd")
+    assert len(lab.sources()) == 2
+
+    card.get_by_role("tab", name="Marginals").click()
+    expect(card.locator(".pgm-plot .point path")).to_have_count(8)
+
+    # A burst of 100 clicks: an odd number on each of two rows, so both end observed.
+    card.get_by_role("button", name="Clear").click()
+    burst = (
+        "(row, n) => { while (n--) row.dispatchEvent(new MouseEvent('click', {bubbles: true})) }"
+    )
+    row(card, "Wet", "yes").evaluate(burst, 51)
+    row(card, "Sprinkler", "yes").evaluate(burst, 49)
+    lab.python("pass")
+    expect(card).to_contain_text("P(evidence) = 0.2781")
+    expect(rain).to_have_attribute("data-probability", "0.320388")
+
+    picture = page.locator("img.pgm-picture")
+    page.wait_for_function(
+        "() => atob(document.querySelector('img.pgm-picture').src.split(',')[1]).includes('32.0%')"
+    )
+    expect(picture).to_be_hidden()
+    lab.reload()
+    expect(rain).to_contain_text("32.0%")
+
+    lab.python("w.close()")
+    expect(picture).to_be_visible()
+    exported, _ = HTMLExporter().from_notebook_node(nbformat.read(lab.path, as_version=4))
+    image = exported.split('class="pgm-picture')[1].split("base64,")[1].split('"')[0]
+    assert "32.0%" in b64decode(image).decode()
+
+
+def test_twenty_widgets_share_one_plotly_and_reruns_leak_nothing(lab):
+    source = "import pgm_widgets as pgm\nw = pgm.show(pgm.example('lawn'))\nw"
+    page = lab.open([source])
+    lab.run(0)
+    before = lab.python(COUNT_LIVING)
+    for _ in range(5):
+        lab.run(0)
+    assert lab.python(COUNT_LIVING) == before
+
+    cards = lab.show(
+        "for _ in range(20):\n"
+        "    w = pgm.show(pgm.example('lawn'))\n"
+        "    w.open_tab = 'Marginals'\n"
+        "    display(w)"
+    )
+    expect(cards.locator(".pgm-plot .point path")).to_have_count(20 * 8)
+    assert page.locator("head script[src^='blob:']").count() == 1
+    row(cards.nth(7), "Wet", "yes").click()
+    expect(row(cards.nth(7), "Rain", "yes")).to_contain_text("70.8%")
+    expect(row(cards.nth(8), "Rain", "yes")).to_contain_text("50.0%")
+
+
+def test_clicking_in_notebook_7(lab):
+    page = lab.open(["%reload_ext pgm_widgets", LAWN], app="notebook")
+    lab.run_all()
+    card = page.locator(".pgm-card")
+    row(card, "Wet", "yes").click()
+    expect(row(card, "Rain", "yes")).to_contain_text("70.8%")
