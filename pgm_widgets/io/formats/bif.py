@@ -40,6 +40,7 @@ _STATEMENT = re.compile(
     r"|(?P<nothing>)(?=\})"
     r")[\s;]*+\}?"
 )
+_CONTINUOUS = re.compile(r"\s*+type\s++continuous\b", re.IGNORECASE)
 _FAMILY = re.compile(rf'{STRING}|[^\s,|"]+')
 _BARE = re.compile(r'(?:[^\s,;|(){}\[\]"\\/]|/(?![/*]))+')
 _KEYWORDS = {
@@ -73,7 +74,7 @@ def read(source: Source) -> Contents:
         if not (block := _BLOCK.match(text, at)):
             raise source.expected("a network, variable or probability block", at)
         keyword = block[1].lower()
-        statements, at = _statements(source, keyword, block.end())
+        statements, at = _statements(source, keyword, block)
         if keyword == "variable":
             _read_variable(draft, unquoted(block[2].strip()), statements, block.start(1))
         elif keyword == "probability":
@@ -94,13 +95,17 @@ def read(source: Source) -> Contents:
     return draft.finish()
 
 
-def _statements(source: Source, keyword: str, at: int) -> tuple[Statements, int]:
-    """The statements of the block that opens before `at`, and the place after its end."""
+def _statements(source: Source, keyword: str, block: re.Match[str]) -> tuple[Statements, int]:
+    """The statements of the block that `block` opens, and the place after its end."""
     kinds, expected = _ALLOWED[keyword]
-    statements = []
+    statements, at = [], block.end()
     while True:
         statement = _STATEMENT.match(source.text, at)
         if not statement or (kind := statement.lastgroup) not in kinds:
+            if _CONTINUOUS.match(source.text, at):
+                raise source.unsupported(
+                    block[2].strip(), "is a continuous variable", block.start(1)
+                )
             raise source.expected(expected, at)
         statements.append(statement)
         at = statement.end()

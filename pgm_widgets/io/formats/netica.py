@@ -47,11 +47,12 @@ def read(source: Source) -> Contents:
     (net,) = nets
     draft.titles[NETWORK] = net.text("title") or net.header[len("bnet") :].strip()
     draft.comments[NETWORK] = net.text("comment")
-    nodes = []
+    nodes, constants = [], set()
     for name, node in _nodes([*top, *net.blocks]):
         kind = node.text("kind").upper() or "NATURE"
         if kind in ("CONSTANT", "ASSUME"):
             draft.remark("Constants and notes are no variables, and are left out: {}.", name)
+            constants.add(name)
         elif kind != "NATURE":
             raise draft.source.unsupported(
                 name, _UNSUPPORTED.get(kind, f"is of kind {kind}"), node.at
@@ -59,6 +60,10 @@ def read(source: Source) -> Contents:
         else:
             nodes.append((name, node))
     for name, node in nodes:
+        for constant in constants.intersection(node.words("parents")):
+            raise draft.source.unsupported(
+                name, f"has the constant {constant} as a parent", node.at
+            )
         _read_node(draft, name, node)
     for name, node in nodes:
         _read_table(draft, name, node)
@@ -147,7 +152,7 @@ def _state(word: str, states: tuple[str, ...], node: Block) -> str:
     """The state that a name, a "#position" or a numeric value means; failing that, `word`."""
     if _INDEX.fullmatch(word):
         return states[int(word[1:])] if int(word[1:]) < len(states) else word
-    if not is_number(word):
+    if not is_number(word) or (word in states and "levels" not in node.fields):
         return word
     value, levels = float(word), node.numbers("levels").tolist()
     if len(levels) == len(states) + 1:
@@ -164,14 +169,9 @@ def _read_table(draft: Draft, name: str, node: Block) -> None:
     shape = draft.connect(name, node.words("parents"), node.at)
     function, probs = node.flat("functable").split(), node.flat("probs")
     if function and (not probs.strip() or node.text("chance").upper() == "DETERMIN"):
-        state_of = {
-            word: _state(word, draft.states[name], node) for word in dict.fromkeys(function)
-        }
-        if state_of.keys() & _UNDEFINED:
-            raise draft.source.invalid(f"The function table of {name} has undefined rows.", node.at)
-        draft.determine(name, shape, [state_of[word] for word in function])
+        _read_function(draft, name, node, shape, function)
     elif probs.strip():
-        draft.fill(name, shape, _probabilities(draft, name, node, shape))
+        draft.fill(name, shape, _probabilities(draft, name, probs, node.place("probs"), shape))
     elif node.text("equation"):
         feature = "has an equation without a table (Netica's Equation to Table makes one)"
         raise draft.source.unsupported(name, feature, node.place("equation"))
@@ -181,9 +181,24 @@ def _read_table(draft: Draft, name: str, node: Block) -> None:
             draft.remark("Netica marks the tables of {} as older than their equations.", name)
 
 
-def _probabilities(draft: Draft, name: str, node: Block, shape: list[int]) -> Floats:
+def _read_function(
+    draft: Draft, name: str, node: Block, shape: list[int], function: list[str]
+) -> None:
+    states = draft.states[name]
+    state_of = {word: _state(word, states, node) for word in dict.fromkeys(function)}
+    if not state_of.keys() & _UNDEFINED:
+        draft.determine(name, shape, [state_of[word] for word in function])
+        return
+    draft.reserve(name, [len(function), len(states)])
+    rows = {state: f"#{place}" for place, state in enumerate(states)}
+    rows |= dict.fromkeys(_UNDEFINED, "* " * len(states))
+    text = " ".join(rows.get(state_of[word], f"{word}?") for word in function)
+    draft.fill(name, shape, _probabilities(draft, name, text, node.place("functable"), shape))
+
+
+def _probabilities(draft: Draft, name: str, text: str, at: int, shape: list[int]) -> Floats:
     """The entries of a table, with what Netica lets a file abbreviate written out."""
-    text, width = node.flat("probs"), shape[-1]
+    width = shape[-1]
     rows = prod(shape[:-1])
     if "#" in text:
         draft.reserve(name, [text.count("#"), width])
@@ -191,7 +206,7 @@ def _probabilities(draft: Draft, name: str, node: Block, shape: list[int]) -> Fl
     has_undefined = "*" in text or "@" in text
     if has_undefined:
         text = " ".join("nan" if word in _UNDEFINED else word for word in text.split())
-    values = draft.source.numbers(text, node.place("probs"))
+    values = draft.source.numbers(text, at)
     if width > 1 and len(values) == rows * (width - 1):
         given = values.reshape(rows, -1)
         with np.errstate(all="ignore"):
@@ -199,6 +214,8 @@ def _probabilities(draft: Draft, name: str, node: Block, shape: list[int]) -> Fl
     if has_undefined and len(values) == rows * width:
         table = values.reshape(rows, width)
         table[np.isnan(table).all(axis=1)] = 1 / width
+        # Beside numbers, such an entry is 0 if they sum to 1, and otherwise the row is refused.
+        table[np.isnan(table)] = 0
         draft.remark(
             "Rows that are undefined or marked impossible are taken as uniform in {}.", name
         )

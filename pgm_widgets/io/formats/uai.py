@@ -98,9 +98,9 @@ def read(source: Source) -> Contents:
         except ModelError as error:
             notes.append(f"Loaded as a factor graph, though the file's type is BAYES: {error}")
     factors = []
-    for scope, table, at in zip(names, tables, places, strict=True):
+    for variables, table, at in zip(names, tables, places, strict=True):
         try:
-            factors.append(_factor(domain, scope, table))
+            factors.append(_factor(domain, variables, table))
         except ModelError as error:
             raise numbers.error(str(error), at, InvalidModel) from None
     undirected = FactorGraph if is_directed else MarkovNet

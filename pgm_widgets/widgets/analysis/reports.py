@@ -123,7 +123,7 @@ def comparison(model: DiscreteModel, cases: dict[str, Findings], target: str) ->
         if name in observed
     ]
     table = [Table(["finding", *cases], rows)] if rows else []
-    sentence = f"{target}, and then the unobserved variables that differ the most."
+    sentence = "The target, and then the unobserved variables that differ the most."
     return [Text(sentence), _plot(cases_chart(compared, shown)), *table]
 
 
@@ -144,7 +144,8 @@ def predictions(
         return [Text(sentence), *notes, frame_table(predicted.set_axis(index.rename("row")))]
     matrix = confusion_matrix(predicted, rows)
     scored = counted(int(matrix.to_numpy().sum()), "row")
-    sentence = f"The most probable state of {target} is the recorded one in {matrix.attrs['accuracy']:.1%} of {scored}."
+    sentence = f"The most probable state of {target} is the recorded one in "
+    sentence += f"{matrix.attrs['accuracy']:.1%} of {scored}."
     curve = calibration_chart({f"{target} = {state}": calibration(predicted, rows, state)})
     return [Text(sentence), *notes, Row([_plot(confusion_chart(matrix)), _plot(curve)])]
 

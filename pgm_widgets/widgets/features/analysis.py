@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from pgm_widgets.core.domain import state_index
 from pgm_widgets.core.evidence import Findings
 from pgm_widgets.models.directed import BayesNet
-from pgm_widgets.views.blocks import Block, Button, Number, Select, Tab, Text
+from pgm_widgets.views.blocks import Block, Button, Number, Select, Tab
 from pgm_widgets.views.scene import Marks, NodeId
 from pgm_widgets.widgets.analysis.pending import Pending
 from pgm_widgets.widgets.feature import Feature
@@ -25,7 +25,7 @@ _MOST_LISTED = 2000
 
 
 class Analysis(Feature):
-    """`widget.analysis`. Its `target`, `state`, `interventions`, `cases` and `rows` can be assigned."""
+    """`widget.analysis`, whose `target`, `state`, `interventions`, `cases` and `rows` are set."""
 
     order = 60
 
@@ -42,7 +42,7 @@ class Analysis(Feature):
 
     @property
     def target(self) -> str:
-        """The variable that the tabs are about: at first the selected or the first unobserved one."""
+        """What the tabs are about: until chosen, the selected or the first unobserved variable."""
         widget, domain = self.widget, self.widget.model.domain
         if self._target in domain:
             return self._target
@@ -121,10 +121,9 @@ class Analysis(Feature):
         widget, target = self.widget, self.target
         variables = list(dict.fromkeys([*widget.model.variables[:_MOST_LISTED], target]))
         return [
-            Text("Target", "muted"),
             Select("Target", target, variables, partial(setattr, self, "target")),
             Select(
-                "Target state",
+                "State",
                 self.state,
                 widget.model.states(target),
                 partial(setattr, self, "state"),

@@ -70,7 +70,7 @@ class Cases(Feature):
     def controls(self) -> Sequence[Block]:
         if not self.saved:
             return ()
-        options = [Option(_CURRENT, "Case…", disabled=True), *self.saved]
+        options = [Option(_CURRENT, "Case…", disabled=True), *map(Option, self.saved)]
         return [Select("Case", self.shown, options, self.show, help="Switch to a saved case")]
 
     def editing_controls(self) -> Sequence[Block]:
@@ -90,7 +90,7 @@ class Cases(Feature):
         }
 
     def comparing_controls(self) -> Block:
-        options = [Option(_CURRENT, _CURRENT_LABEL), *self.saved]
+        options = [Option(_CURRENT, _CURRENT_LABEL), *map(Option, self.saved)]
         return Row(
             [
                 Select(label, name, options, partial(self._compared.__setitem__, side))

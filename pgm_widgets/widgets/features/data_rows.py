@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from pgm_widgets.core.errors import DataError
-from pgm_widgets.views.blocks import Block, Button, Number, Text, Upload
+from pgm_widgets.views.blocks import Block, Button, Number, Row, Text, Upload
 from pgm_widgets.widgets.feature import Feature
 from pgm_widgets.widgets.findings import without
 
@@ -64,13 +64,13 @@ class DataRows(Feature):
         if self.frame is None:
             return [upload]
         row, count = self.row, len(self.frame)
-        return [
-            upload,
-            Button("Previous row", partial(self.show, row - 1), "back", disabled=row <= 1),
+        stepper = [
             Number("Row", row, self.show, 0, count, 1),
+            Button("Previous row", partial(self.show, row - 1), "back", disabled=row <= 1),
             Button("Next row", partial(self.show, row + 1), "step", disabled=row >= count),
-            Text(f"of {count:,} rows{self._about_row(self.frame)}", "muted"),
+            Text(f"{count:,} rows{self._about_row(self.frame)}", "muted"),
         ]
+        return [upload, Row(stepper)]
 
     def _about_row(self, frame: "pd.DataFrame") -> str:
         if not self._is_shown():

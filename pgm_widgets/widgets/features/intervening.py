@@ -53,6 +53,7 @@ class Intervening(Feature):
                 intervene(widget.model, settings)  # type: ignore[arg-type]
             self._settings = {str(name): str(state) for name, state in settings.items()}
             widget.update(evidence=without(widget.evidence, *self._settings))
+            widget.restart()
         widget.wait_for_answer()
 
     def toggle(self, variable: str, state: str) -> None:

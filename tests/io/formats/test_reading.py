@@ -162,6 +162,9 @@ def test_netica_abbreviated_tables():
     rule = netica_wet("chance = DETERMIN; functable = (dry, #0, wet, wet, #1, dry)")
     assert isinstance(rule.cpd("Wet"), pgm.Deterministic)
     assert rule.table("Wet")[..., 1].tolist() == [[0, 0, 1], [1, 1, 0]]
+    gaps = netica_wet("functable = (dry, *, wet, wet, @imposs, dry)")
+    assert gaps.table("Wet")[..., 1].tolist() == [[0, 0.5, 1], [1, 0.5, 0]]
+    assert "taken as uniform in Wet" in repr(gaps)
 
 
 @pytest.mark.parametrize(

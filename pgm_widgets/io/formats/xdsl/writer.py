@@ -50,7 +50,8 @@ class _Writer:
             nodes = [self._node(name, name, list(net.parents(name)), "") for name in order]
         else:
             order = net.later_order
-            nodes, temporal = zip(*(self._node_over_time(net, name) for name in order), strict=True)
+            pairs = [self._node_over_time(net, name) for name in order]
+            nodes, temporal = [node for node, _ in pairs], [table for _, table in pairs]
             later = _element("dynamic", temporal, f' numslices="{steps or _GENIE_SLICES}"')
         declared = []
         if order != net.variables:

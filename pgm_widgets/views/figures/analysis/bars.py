@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Chart = dict[str, Any]
 MOST_BARS = 12
 LEGEND_ABOVE = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"}
-_ROW_HEIGHT, _MARGINS, _WIDEST_LABEL = 24, 100, 300
+_ROW_HEIGHT, _MARGINS, _WIDEST_LABEL = 22, 80, 300
 
 
 def bars(name: str, lengths: Any, colour: str, hovers: Iterable[str], **more: Any) -> Chart:
@@ -41,6 +41,7 @@ def rows_layout(labels: Sequence[str], axis_title: str, **xaxis: Any) -> Chart:
             "tickvals": list(range(len(labels))),
             "ticktext": [plain(shortened(label, _WIDEST_LABEL)) for label in labels],
             "range": [len(labels) - 0.4, -0.6],
+            "ticklabelstandoff": 5,
             "showgrid": False,
             "zeroline": False,
             "fixedrange": True,
@@ -61,4 +62,6 @@ def require_columns(frame: "pd.DataFrame", source: str, *columns: str) -> None:
 def as_figure(chart: Chart) -> "go.Figure":
     import plotly.graph_objects as go
 
-    return go.Figure(chart).update_layout(template="plotly_white", margin={"t": 40, "b": 50})
+    # Alone, a figure has wider margins and larger type than in the widget's panel.
+    height, margin = chart["layout"]["height"] + 100, {"t": 40, "b": 50}
+    return go.Figure(chart).update_layout(template="plotly_white", height=height, margin=margin)

@@ -44,5 +44,5 @@ def impacts_chart(top: "pd.DataFrame", axis_title: str) -> Chart:
     trace["text"] = [f"{change:+z.1%}" for change in changes]
     trace["marker"]["color"] = [PALETTE[0 if change > 0 else 1] for change in changes]
     reach = 1.3 * max([0.01, *changes.abs()])
-    layout = rows_layout(list(top["finding"]), axis_title, range=[-reach, reach], tickformat="+~%")
+    layout = rows_layout(list(top["finding"]), axis_title, range=[-reach, reach], tickformat="~%")
     return {"data": [trace], "layout": layout | {"shapes": line_at(0)}}

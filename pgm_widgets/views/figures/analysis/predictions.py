@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import pandas as pd
     import plotly.graph_objects as go
 
-_HEIGHT, _WIDEST_STATE = 320, 110
+_HEIGHT, _WIDEST_STATE = 250, 110
 
 
 def plot_confusion(predictions: "pd.DataFrame", data: Any) -> "go.Figure":
@@ -89,6 +89,6 @@ def calibration_chart(curves: "dict[str, pd.DataFrame]") -> Chart:
         "legend": LEGEND_ABOVE,
         "shapes": [diagonal | {"line": {"color": "#888", "dash": "dot", "width": 1}}],
         "xaxis": axis | {"title": {"text": "predicted probability"}},
-        "yaxis": axis | {"title": {"text": "share of rows with the state"}},
+        "yaxis": axis | {"title": {"text": "recorded share"}},
     }
     return {"data": data, "layout": layout}
