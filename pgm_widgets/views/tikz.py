@@ -24,10 +24,12 @@ _ESCAPES = str.maketrans(
     | dict.fromkeys(map(chr, range(32)), " ")
 )
 
-_STYLES = r"""  variable/.style={draw, rounded corners=3.5mm, minimum size=7.5mm, inner xsep=2mm, font=\small},
+_PREAMBLE = r"""\begin{tikzpicture}[
+  variable/.style={draw, rounded corners=3.5mm, minimum size=7.5mm, inner xsep=2mm, font=\small},
   observed/.style={variable, fill=black!15},
   factor/.style={draw, fill=black, minimum size=2.5mm, inner sep=0},
-  >=stealth, semithick,"""
+  >=stealth, semithick,
+]"""
 
 
 def to_tikz(model: Model, observed: Collection[str] = ()) -> str:
@@ -50,7 +52,7 @@ def scene_tikz(scene: Scene, observed: Collection[str] = ()) -> str:
     scale = min(_CENTIMETRES_PER_PIXEL, _LONGEST_SIDE / max(max(across) - left, max(down) - top, 1))
     # Nodes go by number, so that a name appears only as escaped text.
     handles = {node.id: f"(n{number})" for number, node in enumerate(scene.nodes)}
-    lines = [r"\begin{tikzpicture}[", _STYLES, "]"]
+    lines = [_PREAMBLE]
     for node in scene.nodes:
         is_factor = node.shape == "square"
         style = "factor" if is_factor else "observed" if node.id in observed else "variable"

@@ -46,7 +46,7 @@ class Drawing(Feature):
 
     @property
     def link(self) -> Pair | None:
-        """The selected arc or edge. Selecting a node ends its selection, and so does its removal."""
+        """The selected arc or edge, until it is removed or a node is selected."""
         if self._link is None or self.widget.selection:
             return None
         drawn = ((edge.source, edge.target) for edge in self.widget.own_scene.edges)

@@ -66,7 +66,7 @@ class TableEditing(Feature):
         return Marks(notes=dict.fromkeys(self._unfinished(), "invalid row"))
 
     def banners(self) -> Sequence[Banner]:
-        """The open sheet marks its own rows. Elsewhere, numbers must not pass for what was typed."""
+        """The open sheet marks its own rows. Any other's must not go unnoticed."""
         is_open = self.widget.feature(Editing).is_on and self.widget.open_tab == "Table"
         hidden = [key for key in self._unfinished() if not is_open or key != self._table()]
         if not hidden:

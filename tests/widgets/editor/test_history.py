@@ -240,7 +240,7 @@ def test_edits_that_never_reached_the_cell_outlive_a_rerun():
 def test_an_opened_file_replaces_the_model_until_undone():
     widget, _ = in_cell(LAWN)
     editing = widget.feature(Editing)
-    with pytest.raises(pgm.ParseError, match="loop.pgm, line 1"):
+    with pytest.raises(pgm.ParseError, match=r"loop\.pgm, line 1"):
         editing.open("loop.pgm", b"A -> ")
     editing.open("loop.pgm", LOOP.encode())
     assert (widget.model, widget.document.text, widget.evidence) == (pgm.parse(LOOP), LOOP, {})
