@@ -9,10 +9,10 @@ is compared with the peer's to 1e-5. Memory is the growth of peak resident size 
 
 import gzip
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
 from multiprocessing import get_context
+from multiprocessing.connection import Connection
 from os import cpu_count
 from pathlib import Path
 from statistics import geometric_mean, mean
@@ -29,6 +29,7 @@ from benchmarks.harness import SHARED_DATA, Table, duration, ratio, timed
 Findings = dict[str, str]
 PEER_ENGINES = ("LazyPropagation", "ShaferShenoyInference")
 LARGEST = ("barley", "diabetes", "link", "munin1", "munin2")
+PATIENCE_SECONDS = 15
 
 
 def click_sequence(net: pgm.BayesNet, seed: int) -> list[Findings]:
@@ -110,19 +111,34 @@ def compare(path: Path) -> tuple[float, float, float, float]:
     return first, click, min(peer_firsts), min(peer_clicks)
 
 
-def added_memory(path: Path, engine: str | None, findings: Findings) -> float:
-    """Bytes by which one query raises this process's peak; `engine` None is ours."""
+def one_query(path: Path, engine: str | None, findings: Findings, pipe: Connection) -> None:
+    """Send this process's size, answer one query, and send its peak. `engine` None is ours."""
     net, bn = pgm.load(path), gum.loadBN(str(path))
     ours(pgm.load(path.with_name("insurance.bif")), {})
-    ours(pgm.load(path.with_name("water.bif")), {})
     Path("/proc/self/clear_refs").write_text("5")
-    before = psutil.Process().memory_info().rss
+    pipe.send(psutil.Process().memory_info().rss)
     if engine is None:
         ours(net, findings)
     else:
         next(peer_session(bn, engine, 1, net, [findings]))
-    peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
-    return max(0, int(peak) * 1024 - before)
+    pipe.send(peak_size("self"))
+
+
+def peak_size(process: object) -> int:
+    return 1024 * int(Path(f"/proc/{process}/status").read_text().split("VmHWM:")[1].split()[0])
+
+
+def added_memory(path: Path, engine: str | None) -> tuple[float, bool]:
+    """The megabytes that a query adds in a new process, and whether it ended within the limit."""
+    context, findings = get_context("spawn"), click_sequence(pgm.load(path), 0)[0]
+    ours_end, its_end = context.Pipe()
+    process = context.Process(target=one_query, args=(path, engine, findings, its_end))
+    process.start()
+    before = ours_end.recv()
+    finished = ours_end.poll(PATIENCE_SECONDS)
+    peak = ours_end.recv() if finished else peak_size(process.pid)
+    process.kill()
+    return max(0, peak - before) / 1e6, finished
 
 
 def speed_table(title: str, times: dict[str, tuple[float, float]]) -> Table:
@@ -146,17 +162,28 @@ def measure() -> list[Table]:
             path.write_bytes(gzip.decompress(packed.read_bytes()))
         # pyAgrum cannot read the names of this network's states.
         del paths["child"]
-        times = {name: compare(path) for name, path in paths.items()}
-        memory = []
-        with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-            for name in LARGEST:
-                job = partial(
-                    added_memory, paths[name], findings=click_sequence(pgm.load(paths[name]), 0)[0]
+        memory, unanswered = [], []
+        for name in LARGEST:
+            own, *peers = (added_memory(paths[name], engine) for engine in (None, *PEER_ENGINES))
+            size, finished = min(peers)
+            memory.append(
+                [name, f"{own[0]:.1f} MB", f"{'' if finished else 'over '}{size:,.1f} MB"]
+            )
+            if not any(finished for _, finished in peers):
+                net = pgm.load(paths.pop(name))
+                seconds = mean(timed(partial(ours, net, f)) for f in click_sequence(net, 0))
+                unanswered.append(
+                    f"On {name}, pyAgrum gave no answer within {PATIENCE_SECONDS} s, so it is left "
+                    f"out of the ratios; our clicks take {duration(seconds)}."
                 )
-                own, *peers = pool.map(job, [None, *PEER_ENGINES])
-                memory.append([name, f"{own / 1e6:.1f} MB", f"{min(peers) / 1e6:.1f} MB"])
+        times = {name: compare(path) for name, path in paths.items()}
     return [
         speed_table("A click", {name: (row[1], row[3]) for name, row in times.items()}),
         speed_table("A first query", {name: (row[0], row[2]) for name, row in times.items()}),
-        Table("Peak memory that a query adds", ["Network", "Ours", "pyAgrum"], memory),
+        Table(
+            "Peak memory that a query adds",
+            ["Network", "Ours", "pyAgrum"],
+            memory,
+            " ".join(unanswered),
+        ),
     ]

@@ -2,6 +2,11 @@ from .analysis.cases import compare_cases as compare_cases
 from .analysis.conflict import conflict as conflict
 from .analysis.evaluation import calibration as calibration
 from .analysis.evaluation import confusion_matrix as confusion_matrix
+from .analysis.images import denoise as denoise
+from .analysis.images import denoising_model as denoising_model
+from .analysis.images import segment as segment
+from .analysis.images import segmentation_model as segmentation_model
+from .analysis.images import to_image as to_image
 from .analysis.impact import finding_impacts as finding_impacts
 from .analysis.information import value_of_information as value_of_information
 from .analysis.intervention import intervene as intervene

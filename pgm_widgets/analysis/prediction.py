@@ -41,7 +41,7 @@ def posteriors_by_row(model: DiscreteModel, data: Any, target: str) -> pd.DataFr
     # Comparing whole rows as bytes is many times quicker than np.unique along an axis.
     keys = np.ascontiguousarray(codes).view(f"V{codes.itemsize * codes.shape[1]}").ravel()
     _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    answers = RowsRun(model, codes[first], targets=[name]).finish()
+    answers = RowsRun(model, codes[first], target=name).finish()
     frame = pd.DataFrame(
         answers.probs[inverse],
         index=data.index if isinstance(data, pd.DataFrame) else None,

@@ -95,9 +95,8 @@ class Evidence(Mapping[str, Finding]):
     def likelihoods(self, flat: FlatFactors) -> Floats:
         """A new vector with an entry per state of `flat`: the factor that the evidence adds."""
         vector = np.ones(flat.state_start[-1])
-        start, indices = self.domain.state_start, self.domain.indices
         for name in self._findings:
-            index = indices[name]
+            start, index = self.domain.state_start, self.domain.indices[name]
             vector[start[index] : start[index + 1]] = self._likelihoods.get(index, 0.0)
         vector[self._observed] = 1.0
         return vector

@@ -1,16 +1,19 @@
 """The one check for impossible evidence, which all engines share."""
 
+from collections.abc import Callable, Mapping
 from math import inf
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 from pgm_widgets.core.errors import ImpossibleEvidence, ModelError, listing
-from pgm_widgets.core.evidence import Evidence, describe_finding
+from pgm_widgets.core.evidence import Evidence, Finding, describe_finding
 from pgm_widgets.inference.exact.passes import Passes
 from pgm_widgets.inference.exact.plans import marginals_plan, rule_out_states
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.kernels.passes import MESSAGES
 from pgm_widgets.models.base import DiscreteModel
 from pgm_widgets.models.directed import BayesNet
+
+Key = TypeVar("Key")
 
 # Exact inference within this cost takes some hundredths of a second.
 _PROOF_COST = 1e8
@@ -36,27 +39,46 @@ def check_possible(model: DiscreteModel, evidence: Evidence) -> None:
 
 def raise_impossible(model: DiscreteModel, evidence: Evidence, cost: float = 0.0) -> NoReturn:
     """Name the findings that conflict, given that all of them do, which took `cost` to prove."""
-    budget, left = max(2 * cost, _PROOF_COST), _NARROWING_COST
-    # Drop ever smaller groups of findings, for as long as the rest stay impossible.
-    needed, group = list(evidence), len(evidence)
+    budget = max(2 * cost, _PROOF_COST)
+
+    def try_to_refute(names: list[str]) -> tuple[bool, float]:
+        fewer = Evidence(model.domain, {name: evidence[name] for name in names})
+        impossible, spent = _try_to_refute(model, fewer, budget)
+        return impossible, spent + _TRIAL_COST_PER_VARIABLE * len(model.domain)
+
+    needed = narrow_conflict(list(evidence), try_to_refute)
+    if not needed:
+        raise ModelError("The factors' product is 0 for every assignment, whatever the evidence.")
+    raise impossible_evidence({name: evidence[name] for name in needed})
+
+
+def narrow_conflict(
+    needed: list[Key], try_to_refute: Callable[[list[Key]], tuple[bool, float]]
+) -> list[Key]:
+    """Drop ever smaller groups of findings, for as long as the rest are proven impossible.
+
+    A trial gives its outcome and its cost. The conflict is minimal unless the budget runs out.
+    """
+    group, left = len(needed), _NARROWING_COST
     while group:
         first = 0
         while first < len(needed) and left > 0:
             rest = needed[:first] + needed[first + group :]
-            fewer = Evidence(model.domain, {name: evidence[name] for name in rest})
-            impossible, spent = _try_to_refute(model, fewer, budget)
-            left -= spent + _TRIAL_COST_PER_VARIABLE * len(model.domain)
+            impossible, spent = try_to_refute(rest)
+            left -= spent
             if impossible:
                 needed = rest
             else:
                 first += group
         group = (group + 1) // 2 if group > 1 else 0
-    if not needed:
-        raise ModelError("The factors' product is 0 for every assignment, whatever the evidence.")
-    findings = listing(describe_finding(name, evidence[name]) for name in needed)
-    verb = "cannot all hold" if needed[2:] else "cannot both hold" if needed[1:] else "cannot hold"
-    message = f"The evidence is impossible: {findings} {verb} in this model."
-    raise ImpossibleEvidence(message, {name: evidence[name] for name in needed})
+    return needed
+
+
+def impossible_evidence(findings: Mapping[str, Finding], where: str = "") -> ImpossibleEvidence:
+    named = listing(describe_finding(name, finding) for name, finding in findings.items())
+    verb = {1: "cannot hold", 2: "cannot both hold"}.get(len(findings), "cannot all hold")
+    message = f"The evidence{where} is impossible: {named} {verb} in this model."
+    return ImpossibleEvidence(message, findings)
 
 
 def _try_to_refute(model: DiscreteModel, evidence: Evidence, budget: float) -> tuple[bool, float]:

@@ -12,6 +12,7 @@ from pgm_widgets.kernels.passes import (
     prepare,
     sweep,
 )
+from pgm_widgets.kernels.relevance import Focus, relevant_part
 from pgm_widgets.kernels.restriction import Restriction, live_entries, restrict
 
 # A costlier row deserves a plan of its own, and a check of its memory.
@@ -37,15 +38,15 @@ def read_row(
     space: Workspace,
     weight: float,
     counts: Floats,
-    states: Ints,
+    target: int,
     probs: Floats,
 ) -> float:
-    """Add a finished row's beliefs to `counts`, copy out those of `states`, and return log Z."""
+    """Add a finished row's beliefs to `counts`, copy out the target's, and return log Z."""
     log_z = space.totals[LOG_Z]
     if log_z == -np.inf:
         return log_z
-    for place in range(len(states)):
-        probs[place] = space.probs[states[place]]
+    for state in range(len(probs)):
+        probs[state] = space.probs[flat.state_start[target] + state]
     if len(counts):
         largest = 1
         for factor in range(len(flat.table_start)):
@@ -67,23 +68,29 @@ def infer_cheap_rows(
     weights: Floats,
     log_z: Floats,
     counts: Floats,
-    states: Ints,
+    focus: Focus,
     probs: Floats,
     row: int,
     work: float,
 ) -> tuple[int, bool]:
     """Work on from `row`. Return the next row, and whether it is too costly for this loop."""
-    stages = np.zeros(len(order), np.int64)
+    stages, in_turn = np.zeros(len(order), np.int64), np.empty(len(order), np.int64)
+    for variable in range(len(order)):
+        in_turn[variable] = variable
     while row < len(codes) and work > 0:
-        likelihoods = row_likelihoods(flat.state_start, codes[row])
-        model = restrict(flat, likelihoods)
-        tree = cluster_tree(model, order, stages, np.inf, np.bool_(False))
+        part, own_codes, target, own_order = flat, codes[row], focus.target, order
+        if target >= 0:
+            part, own_codes, target = relevant_part(flat, focus, order, own_codes)
+            own_order = in_turn[: len(own_codes)]
+        likelihoods = row_likelihoods(part.state_start, own_codes)
+        model = restrict(part, likelihoods)
+        tree = cluster_tree(model, own_order, stages, np.inf, np.bool_(False))
         if tree.cost > _LARGEST_ROW_COST:
             return row, True
         buffer = np.empty(tree.entries + tree.spare)
-        space = prepare(flat, likelihoods, model, tree, stages, goal, buffer)
-        sweep(flat.state_start, model, tree, stages, space, np.int64(-1), np.inf)
-        log_z[row] = read_row(flat, model, tree, space, weights[row], counts, states, probs[row])
-        work -= tree.cost + 100 * len(tree.tables)
+        space = prepare(part, likelihoods, model, tree, stages, goal, buffer)
+        sweep(part.state_start, model, tree, stages, space, np.int64(-1), np.inf)
+        log_z[row] = read_row(part, model, tree, space, weights[row], counts, target, probs[row])
+        work -= tree.cost + 100 * len(tree.tables) + 10 * len(order)
         row += 1
     return row, False

@@ -1,16 +1,20 @@
 """Exact inference on each row of a table of data."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from pgm_widgets.core.run import CHUNK_SECONDS, Run, Step
+from pgm_widgets.inference.exact.batches import BATCH, Batches
 from pgm_widgets.inference.exact.passes import Passes, check_affordable
 from pgm_widgets.inference.exact.plans import marginals_plan, model_order
 from pgm_widgets.kernels import passes, rows
 from pgm_widgets.kernels.arrays import Floats, Ints
+from pgm_widgets.kernels.incidence import incidence
+from pgm_widgets.kernels.relevance import Focus
+from pgm_widgets.kernels.zeros import factors_with_zeros
 from pgm_widgets.models.base import DiscreteModel
+from pgm_widgets.models.directed import BayesNet
 
 _COST_PER_SECOND = 1e9
 
@@ -20,7 +24,7 @@ class RowAnswers:
     """What the rows come to. An impossible row has log Z = -inf, NaN in `probs`, and no counts.
 
     `log_z` is log P(row) in a Bayesian network. `counts` is laid out like `model.flat.tables`,
-    and holds each entry's weighted expected count. `probs` has the targets' marginals end to end.
+    and holds each entry's weighted expected count. `probs` has a row of the target's marginal.
     """
 
     log_z: Floats
@@ -38,7 +42,8 @@ class RowsRun(Run[RowAnswers]):
     """`codes` has a row of state indices per case, with -1 where a cell is missing.
 
     A move answers one row. `order` is an elimination order, to save planning it again for a model
-    of the same structure.
+    of the same structure. With a `target`, only what bears on it is computed: there are no counts,
+    and `log_z` tells only whether a row is possible.
     """
 
     def __init__(
@@ -48,24 +53,27 @@ class RowsRun(Run[RowAnswers]):
         weights: Floats | None = None,
         *,
         counts: bool = False,
-        targets: Sequence[str] = (),
+        target: str | None = None,
         order: Ints | None = None,
     ) -> None:
         self._model, self._row = model, 0
         self._order = model_order(model) if order is None else order
         self._codes = np.require(codes, np.int64, "CW")
         self._weights = np.require(np.ones(len(codes)) if weights is None else weights, float, "CW")
-        start, chosen = model.domain.state_start, map(model.domain.index, targets)
-        self._states = np.array(
-            [s for v in chosen for s in range(start[v], start[v + 1])], np.int64
-        )
-        self._goal = passes.MARGINALS if targets else passes.MESSAGES
-        if counts:
-            self._goal = passes.FACTOR_BELIEFS
+        self._focus = _focus(model, target)
+        self._goal = passes.FACTOR_BELIEFS if counts else passes.MESSAGES
+        if target is not None:
+            self._goal, counts = passes.MARGINALS, False
         self._log_z = np.full(len(codes), np.nan)
         self._counts = np.zeros(len(model.flat.tables) if counts else 0)
-        self._probs = np.full((len(codes), len(self._states)), np.nan)
+        self._probs = np.full(
+            (len(codes), 0 if target is None else len(model.states(target))), np.nan
+        )
         self._costly: Passes | None = None
+        self._batches = None
+        if len(codes) >= BATCH and not counts:
+            batches = Batches(model.flat, self._order, codes.shape[1], self._focus.target)
+            self._batches = batches if batches.pays else None
 
     @property
     def done(self) -> bool:
@@ -94,7 +102,15 @@ class RowsRun(Run[RowAnswers]):
 
     def _work(self, end: int, seconds: float) -> None:
         flat = self._model.flat
-        if self._costly is None:
+        if self._batches and self._costly is None and end - self._row >= BATCH:
+            batch = slice(self._row, self._row + BATCH)
+            log_joint = self._batches.log_joint(self._codes[batch])
+            self._log_z[batch] = np.logaddexp.reduce(log_joint)
+            if self._focus.target >= 0:
+                with np.errstate(invalid="ignore"):
+                    self._probs[batch] = np.exp(log_joint - self._log_z[batch]).T
+            self._row += BATCH
+        elif self._costly is None:
             self._row, costly = rows.infer_cheap_rows(
                 flat,
                 self._order,
@@ -103,18 +119,21 @@ class RowsRun(Run[RowAnswers]):
                 self._weights,
                 self._log_z,
                 self._counts,
-                self._states,
+                self._focus,
                 self._probs,
                 self._row,
                 max(1.0, seconds * _COST_PER_SECOND),
             )
             if costly:
                 self._plan_costly_row()
-            return
-        run, row = self._costly, self._row
+        else:
+            self._work_on_costly_row(self._costly, seconds)
+
+    def _work_on_costly_row(self, run: Passes, seconds: float) -> None:
+        flat, row = self._model.flat, self._row
         run.advance(seconds=max(seconds, 1e-9))
         if run.done:
-            outputs = self._weights[row], self._counts, self._states, self._probs[row]
+            outputs = self._weights[row], self._counts, self._focus.target, self._probs[row]
             plan = run.plan
             self._log_z[row] = rows.read_row(flat, plan.restricted, plan.tree, run.space, *outputs)
             self._costly, self._row = None, row + 1
@@ -128,3 +147,14 @@ class RowsRun(Run[RowAnswers]):
             return
         check_affordable(plan, None)
         self._costly = Passes(self._model.flat, likelihoods, plan, self._goal)
+
+
+def _focus(model: DiscreteModel, target: str | None) -> Focus:
+    flat = model.flat
+    nothing = flat.scopes[:0]
+    if target is None:
+        return Focus(-1, nothing, nothing, np.empty(0, bool), nothing)
+    parents_first = model.flat_order if isinstance(model, BayesNet) else nothing
+    return Focus(
+        model.domain.index(target), *incidence(flat), factors_with_zeros(flat), parents_first
+    )

@@ -12,15 +12,17 @@ def findings(model, row):
     }
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(60))
 def test_likelihoods_counts_and_targets_match_enumeration(seed):
     rng = np.random.default_rng(seed)
     model, _ = oracle.random_case(seed)
     codes = rng.integers(-1, model.domain.cardinalities, (12, len(model.variables)))
     weights, target = rng.random(12), model.variables[-1]
-    answers = RowsRun(model, codes, weights, counts=True, targets=[target]).finish()
+    answers = RowsRun(model, codes, weights, counts=True).finish()
+    focused = RowsRun(model, codes, target=target).finish()
+    np.testing.assert_array_equal(np.isinf(focused.log_z), np.isinf(answers.log_z))
     expected = 0 * oracle.joint(model)
-    for row, weight, log_z, probs in zip(codes, weights, answers.log_z, answers.probs, strict=True):
+    for row, weight, log_z, probs in zip(codes, weights, answers.log_z, focused.probs, strict=True):
         table = oracle.joint(model, findings(model, row))
         if table.any():
             assert log_z == pytest.approx(np.log(table.sum()), abs=1e-12)
@@ -39,9 +41,23 @@ def test_a_costly_row_gets_its_own_plan():
     model = pgm.grid(rng.random((14, 14, 2)), [[2, 1], [1, 2]])
     codes = np.full((3, 196), -1)
     codes[0, :150], codes[1, 0], codes[2, 40:] = 1, 1, 0
-    answers = RowsRun(model, codes, counts=True, targets=["X[0,5]"]).finish()
-    for row, log_z, probs in zip(codes, answers.log_z, answers.probs, strict=True):
+    answers = RowsRun(model, codes, counts=True).finish()
+    focused = RowsRun(model, codes, target="X[0,5]").finish()
+    for row, log_z, probs in zip(codes, answers.log_z, focused.probs, strict=True):
         posterior = pgm.infer(model, findings(model, row))
         assert log_z == pytest.approx(posterior.log_z)
         np.testing.assert_allclose(probs, posterior["X[0,5]"].probs)
     assert answers.counts[-4:].sum() == pytest.approx(3 * len(model.edges))
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_batches_give_what_single_rows_give(seed):
+    model, _ = oracle.random_case(seed)
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(-1, model.domain.cardinalities, (600, len(model.variables)))
+    codes[:256] = codes[0]
+    for target, field in [(None, "log_z"), ("V0", "probs")]:
+        whole, singly = (RowsRun(model, codes, target=target) for _ in range(2))
+        assert len(list(iter(singly.step, None))) == 600
+        expected = getattr(singly.result(), field)
+        np.testing.assert_allclose(getattr(whole.finish(), field), expected, rtol=1e-12, atol=1e-13)

@@ -1,0 +1,76 @@
+"""`pgm.predict` beside a loop over pyAgrum, and each analysis beside a click.
+
+The rows are drawn from the network, with 30% of cells blanked. The peer keeps one engine with the
+target set, and its time for 10,000 rows is scaled from the first 1,000, whose answers are compared.
+The analyses run on hepar2 with 10% of its nodes observed.
+"""
+
+import gzip
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyagrum as gum
+
+import pgm_widgets as pgm
+from benchmarks.exact import PEER_ENGINES, click_sequence, ours
+from benchmarks.harness import SHARED_DATA, Table, duration, median_time, ratio, timed
+
+TARGETS = {"alarm": "HYPOVOLEMIA", "insurance": "Accident", "hepar2": "Cirrhosis"}
+ROWS, PEER_ROWS = 10_000, 1000
+
+
+def prediction_row(name: str, target: str) -> list[str]:
+    path = SHARED_DATA / "networks" / f"{name}.bif.gz"
+    net = pgm.load(path)
+    with TemporaryDirectory() as folder:
+        (plain := Path(folder) / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
+        bn = gum.loadBN(str(plain))
+    rows = pgm.sample(net, ROWS, seed=1).drop(columns=target)
+    rows = rows.mask(np.random.default_rng(1).random(rows.shape) < 0.3)
+    expected = pgm.predict(net, rows, target).to_numpy()[:PEER_ROWS]
+    codes = rows.head(PEER_ROWS).apply(lambda column: column.cat.codes).to_dict("records")
+    cases = [{variable: code for variable, code in row.items() if code >= 0} for row in codes]
+
+    def loop(engine: str) -> None:
+        inference, answers = getattr(gum, engine)(bn), []
+        inference.setNumberOfThreads(1)
+        inference.addTarget(target)
+        for case in cases:
+            inference.setEvidence(case)
+            inference.makeInference()
+            answers.append(inference.posterior(target).toarray())
+        np.testing.assert_allclose(answers, expected, atol=1e-5)
+
+    engines = (*PEER_ENGINES, "VariableElimination")
+    peer = min(timed(partial(loop, engine)) for engine in engines) * ROWS / PEER_ROWS
+    own = median_time(partial(pgm.predict, net, rows, target))
+    return [name, duration(own), duration(peer), ratio(peer, own)]
+
+
+def measure() -> list[Table]:
+    net, target = pgm.load(SHARED_DATA / "networks" / "hepar2.bif.gz"), TARGETS["hepar2"]
+    evidence = click_sequence(net, 0)[0]
+    click = median_time(partial(ours, net, evidence), most=200)
+    analyses = [
+        partial(pgm.value_of_information, net, target, evidence),
+        partial(pgm.finding_impacts, net, target, evidence),
+        partial(pgm.conflict, net, evidence),
+        partial(pgm.sensitivity, net, target, net.states(target)[0], evidence),
+        partial(pgm.intervene, net, {target: net.states(target)[0]}),
+    ]
+    costs = [(work.func.__name__, median_time(work)) for work in analyses]
+    return [
+        Table(
+            f"Predicting {ROWS:,} rows",
+            ["Network", "Ours", "pyAgrum", "Ratio"],
+            [prediction_row(name, target) for name, target in TARGETS.items()],
+        ),
+        Table(
+            "Analyses on hepar2",
+            ["Function", "Time", "In clicks"],
+            [[f"`{name}`", duration(time), f"{time / click:.0f}"] for name, time in costs],
+            f"A click, as `pgm.infer` with every marginal read, takes {duration(click)}.",
+        ),
+    ]

@@ -1,0 +1,101 @@
+"""The part of a model that bears on one variable, given a row of observed states."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from pgm_widgets.kernels.arrays import Bools, FlatFactors, Ints
+from pgm_widgets.kernels.jit import inner_loop, subroutine
+
+_NEEDED, _TAKEN, _NUMBER, _CHOSEN = range(4)
+
+
+class Focus(NamedTuple):
+    """A `target`, or -1 for none, and what is looked up to find its part of the model.
+
+    `start` and `factors` come from `incidence`. `parents_first` is empty unless the model is a
+    Bayesian network.
+    """
+
+    target: int
+    start: Ints
+    factors: Ints
+    has_zero: Bools
+    parents_first: Ints
+
+
+@subroutine
+def relevant_part(
+    flat: FlatFactors, focus: Focus, order: Ints, codes: Ints
+) -> tuple[FlatFactors, Ints, int]:
+    """A smaller model, numbered in `order`, its row of codes, and the target's number in it.
+
+    It keeps the factors that unobserved variables link to the target, or to a factor with zeros:
+    so the target's posterior stays the same, and so does whether the row is possible.
+    """
+    work = np.zeros((4, max(len(order), len(flat.table_start))), np.int64)
+    factors, slots = _choose(flat, focus, codes, work)
+    count, number = 0, work[_NUMBER]
+    for variable in order:
+        count += number[variable]
+    room = np.empty(3 * count + 2 * factors + slots + 2, np.int64)
+    cardinalities, own_codes, room = room[:count], room[count : 2 * count], room[2 * count :]
+    state_start, room = room[: count + 1], room[count + 1 :]
+    scope_start, table_start = room[: factors + 1], room[factors + 1 : 2 * factors + 1]
+    scopes = room[2 * factors + 1 :]
+    count = used = state_start[0] = scope_start[0] = 0
+    for variable in order:
+        if number[variable]:
+            number[variable], cardinalities[count] = count, flat.cardinalities[variable]
+            own_codes[count] = codes[variable] if variable < len(codes) else -1
+            state_start[count + 1] = state_start[count] + cardinalities[count]
+            count += 1
+    for place in range(factors):
+        factor = work[_CHOSEN, place]
+        for slot in range(flat.scope_start[factor], flat.scope_start[factor + 1]):
+            scopes[used] = number[flat.scopes[slot]]
+            used += 1
+        scope_start[place + 1], table_start[place] = used, flat.table_start[factor]
+    part = FlatFactors(cardinalities, state_start, scope_start, scopes, table_start, flat.tables)
+    return part, own_codes, number[focus.target]
+
+
+@inner_loop
+def _choose(flat: FlatFactors, focus: Focus, codes: Ints, work: Ints) -> tuple[int, int]:
+    """List the factors and mark their variables. Count the factors, and their scopes' slots."""
+    needed, taken, marked, chosen = work[_NEEDED], work[_TAKEN], work[_NUMBER], work[_CHOSEN]
+    # The table of a variable with nothing observed or asked for below it sums to 1.
+    for place in range(len(focus.parents_first) - 1, -1, -1):
+        variable = focus.parents_first[place]
+        observed = variable < len(codes) and codes[variable] >= 0
+        if needed[variable] or observed or variable == focus.target:
+            for slot in range(flat.scope_start[variable], flat.scope_start[variable + 1]):
+                needed[flat.scopes[slot]] = 1
+        else:
+            taken[variable] = 1
+    count = np.int64(0)
+    for factor in range(len(flat.table_start)):
+        if focus.has_zero[factor] and not taken[factor]:
+            taken[factor], chosen[count] = 1, factor
+            count += 1
+    count = _reach(focus.target, focus, codes, work, count)
+    done = slots = 0
+    while done < count:
+        for slot in range(flat.scope_start[chosen[done]], flat.scope_start[chosen[done] + 1]):
+            if not marked[flat.scopes[slot]]:
+                count = _reach(flat.scopes[slot], focus, codes, work, count)
+            slots += 1
+        done += 1
+    return count, slots
+
+
+@inner_loop
+def _reach(variable: int, focus: Focus, codes: Ints, work: Ints, count: int) -> int:
+    work[_NUMBER, variable] = 1
+    if variable >= len(codes) or codes[variable] < 0:
+        for slot in range(focus.start[variable], focus.start[variable + 1]):
+            factor = focus.factors[slot]
+            if not work[_TAKEN, factor]:
+                work[_TAKEN, factor], work[_CHOSEN, count] = 1, factor
+                count += 1
+    return count

@@ -1,0 +1,46 @@
+"""Stepping through the exact engines with real clicks."""
+
+from playwright.sync_api import expect
+
+from tests.browser.lab import row
+
+ASIA = 'import pgm_widgets as pgm\npgm.explain(pgm.example("asia"), {"dysp": "yes"}, engine=%s)'
+
+
+def press(card, name):
+    card.get_by_role("button", name=name, exact=True).click()
+
+
+def test_the_junction_tree_to_its_end_and_back(lab):
+    lab.open([])
+    card = lab.show(ASIA % "pgm.JunctionTree()")
+    titles = ["Moralise", *["Triangulate"] * 7, "Find the cliques", "Build the junction tree"]
+    titles += ["Collect: clique"] * 5 + ["Distribute: clique"] * 5
+    position = card.get_by_label("Go to step")
+    for number, title in enumerate(titles, 1):
+        press(card, "Step")
+        expect(position).to_have_value(str(number))
+        expect(card).to_contain_text(title)
+    expect(card).to_contain_text("finished: exact")
+    expect(card.locator(".katex").first).to_be_visible()
+    press(card, "Cliques")
+    expect(row(card, "bronc", "yes")).to_contain_text("83.4%")
+    for number in range(len(titles) - 1, 0, -1):
+        press(card, "Back")
+        expect(position).to_have_value(str(number))
+        expect(card).to_contain_text(titles[number - 1])
+    press(card, "Back")
+    expect(card).to_contain_text("Press Step")
+
+
+def test_a_click_eliminates_that_variable(lab):
+    lab.open([])
+    card = lab.show(ASIA % "pgm.VariableElimination()")
+    card.locator('[data-variable="either"]').click()
+    expect(card).to_contain_text("Sum out either")
+    expect(card).to_contain_text("into one of 32 entries")
+    expect(card).to_contain_text("adds the fill edges")
+    press(card, "Last step")
+    expect(row(card, "bronc", "yes")).to_contain_text("83.4%")
+    press(card, "First step")
+    expect(card).to_contain_text("Press Step")
