@@ -13,8 +13,9 @@ import numpy as np
 from pgm_widgets.core.domain import Domain
 from pgm_widgets.core.errors import listing
 from pgm_widgets.core.run import Step
+from pgm_widgets.io.data import Dataset
 from pgm_widgets.kernels.arrays import Floats
-from pgm_widgets.learning.counts import expected_log
+from pgm_widgets.learning.counts import count, expected_log
 from pgm_widgets.learning.priors import Prior, estimate, pseudo_counts
 from pgm_widgets.learning.results import Fitted
 from pgm_widgets.learning.script import ScriptedRun
@@ -67,18 +68,44 @@ class TableCounted(Step):
     pseudo: Floats = field(compare=False)
 
 
+@dataclass(frozen=True)
+class RowsAdded(Step):
+    """Rows `first` to `last`, of `rows`, were added to the counts. `states` are the last one's."""
+
+    first: int
+    last: int
+    rows: int
+    states: Mapping[str, str]
+
+
 class CountingRun(ScriptedRun[Fitted]):
-    """A move turns one table from its prior's mean into its posterior's."""
+    """A move estimates one table, or with `by_rows`, updates them all with some more rows."""
+
+    by_rows = False
 
     def __init__(self, free: FreeTables, summary: Summary) -> None:
-        self._free, self._columns = free, summary.columns
+        self._free, self._summary = free, summary
         self._counts = dict(zip(free.domain, summary.counts, strict=True))
         self._used = {name: np.zeros(own.shape) for name, own in self._counts.items()}
 
     def _script(self) -> Iterator[Step]:
+        rows = self._summary.rows
+        return self._add_rows(rows) if self.by_rows and rows is not None else self._fill_tables()
+
+    def _fill_tables(self) -> Iterator[Step]:
         for name, pseudo in self._free.pseudo.items():
             self._used[name] = self._counts[name]
             yield TableCounted(name, self._counts[name], pseudo)
+
+    def _add_rows(self, rows: Dataset) -> Iterator[Step]:
+        last = 0
+        while last < len(rows):
+            # A posterior moves ever more slowly, so the batches grow.
+            first, last = last, min(len(rows), last + max(1, last // 2))
+            batch = count(rows.take(slice(first, last)), self._summary.scopes)
+            pairs = zip(self._used.items(), batch, strict=True)
+            self._used = {name: own + more for (name, own), more in pairs}
+            yield RowsAdded(first + 1, last, len(rows), rows.findings(last - 1))
 
     def result(self) -> Fitted:
         tables = self._free.estimate(self._used)
@@ -87,6 +114,6 @@ class CountingRun(ScriptedRun[Fitted]):
             log_likelihood=self._free.log_likelihood(self._counts, tables),
             method="counting",
             converged=self.done,
-            columns=self._columns,
+            columns=self._summary.columns,
             **self._free.details(self._used),
         )

@@ -69,7 +69,7 @@ def _score_fold(
     test = test.take(test.codes[:, column] >= 0)
     masked = test.codes.copy()
     masked[:, column] = -1
-    probs = RowsRun(model, masked, targets=[target]).finish().probs
+    probs = RowsRun(model, masked, target=target).finish().probs
     right = (probs.argmax(axis=1) == test.codes[:, column]) & ~np.isnan(probs[:, 0])
     return replace(scored, labelled=test.total, right=float(test.weights[right].sum()))
 

@@ -23,7 +23,7 @@ _SMOOTHING = 0.02
 
 
 class DirectedEM(EMProblem[Tables, Tables]):
-    """Complete rows are counted once; exact inference spreads each other row over its completions."""
+    """Complete rows are counted once. Exact inference spreads the others over their completions."""
 
     def __init__(self, free: FreeTables, summary: Summary) -> None:
         self._free, self._summary = free, summary

@@ -68,11 +68,27 @@ class Fitted:
                 gaps[name] = labels
         return gaps
 
+    @property
+    def is_dirichlet(self) -> bool:
+        """Whether the posterior over the tables is known exactly."""
+        return self.prior is not None and self.method == "counting"
+
+    def require_dirichlet(self) -> None:
+        if self.prior is None:
+            raise ModelError("Credible intervals need a prior: fit with prior='k2' or 'bdeu'.")
+        if self.method != "counting":
+            raise ModelError(
+                "With missing cells the posterior is no Dirichlet, and intervals from expected "
+                "counts would be too narrow."
+            )
+
     def posterior(self, variable: str) -> Floats:
         """The parameters of each row's Dirichlet posterior, in the shape of the table."""
         if not isinstance(self.model, BayesNet):
             raise ModelError("Only the tables of a Bayesian network have Dirichlet posteriors.")
         name = self.model.axes(variable)[-1][0]
+        if name not in self.counts:
+            raise ModelError(f"The table of {name} was kept as given, so it has no counts.")
         return self.counts[name] + pseudo_counts(self.prior, name, self.counts[name].shape)
 
     def interval(self, variable: str, level: float = 0.95) -> tuple[Floats, Floats]:
@@ -82,13 +98,7 @@ class Fitted:
         if not 0 < level < 1:
             raise SettingError(f"level must be between 0 and 1, not {level}.")
         own = self.posterior(variable)
-        if self.prior is None:
-            raise ModelError("Credible intervals need a prior: fit with prior='k2' or 'bdeu'.")
-        if self.method != "counting":
-            raise ModelError(
-                "With missing cells the posterior is no Dirichlet, and intervals from expected "
-                "counts would be too narrow."
-            )
+        self.require_dirichlet()
         rest = own.sum(axis=-1, keepdims=True) - own
         low, high = (
             np.select(
@@ -108,7 +118,7 @@ class Fitted:
         names, states = zip(*self.model.axes(variable), strict=True)
         counts = self.counts[names[-1]]
         columns = {"count": counts, "probability": self.model.table(variable)}
-        if self.prior is not None and self.method == "counting":
+        if self.is_dirichlet:
             columns["low"], columns["high"] = self.interval(variable, level)
         columns["supported"] = np.broadcast_to(counts.sum(axis=-1, keepdims=True) > 0, counts.shape)
         index = pd.MultiIndex.from_tuples(list(product(*states)), names=names)

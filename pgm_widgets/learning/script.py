@@ -62,6 +62,14 @@ class ScriptedRun(Run[Result]):
                 return record
         return None
 
+    def try_step(self, seconds: float = CHUNK_SECONDS) -> Step | None:
+        """Like `step`, but give up with None at the first pause after `seconds`."""
+        until = perf_counter() + seconds
+        while not self._ended:
+            if (record := self._resume()) is not None or perf_counter() >= until:
+                return record
+        return None
+
     def work(self, seconds: float = CHUNK_SECONDS) -> None:
         until = perf_counter() + seconds
         self._resume()

@@ -1,7 +1,7 @@
 """All that a model's likelihood needs of the data: counts, and the rows that have gaps."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -27,6 +27,8 @@ class Summary:
     gaps: Dataset
     total: float
     columns: tuple[ColumnReport, ...]
+    # The rows themselves, where all are complete and in memory.
+    rows: Dataset | None = None
 
     @property
     def domain(self) -> Domain:
@@ -55,18 +57,22 @@ class Summary:
 def summarise(data: Dataset, scopes: Sequence[Scope]) -> Summary:
     rows = data.informative()
     if rows.is_complete:
-        complete, gaps = rows, rows.take(slice(0))
-    else:
-        has_gap = rows.codes.min(axis=1) < 0
-        complete, gaps = rows.take(~has_gap), rows.take(has_gap).distinct()
+        counts = count(rows, scopes)
+        return Summary(scopes, counts, rows.take([]), rows.total, data.columns, rows)
+    has_gap = rows.codes.min(axis=1) < 0
+    complete, gaps = rows.take(~has_gap), rows.take(has_gap).distinct()
     return Summary(scopes, count(complete, scopes), gaps, rows.total, data.columns)
+
+
+def _summarise_part(data: Dataset, scopes: Sequence[Scope]) -> Summary:
+    return replace(summarise(data, scopes), rows=None)
 
 
 def read_summary(data: Any, declared: Domain, scopes: Sequence[Scope], **reading: Any) -> Summary:
     """Summarise anything that `read_data` takes, or a Dask frame."""
     if is_partitioned(data):
         partitions = Partitions(data, declared, **reading)
-        parts, columns = partitions.map(partial(summarise, scopes=scopes))
+        parts, columns = partitions.map(partial(_summarise_part, scopes=scopes))
         counts = [np.sum(own, axis=0) for own in zip(*(part.counts for part in parts), strict=True)]
         codes = np.concatenate([part.gaps.codes for part in parts])
         weights = np.concatenate([part.gaps.weights for part in parts])

@@ -4,6 +4,7 @@ import glob
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
@@ -57,6 +58,16 @@ def read_frame(data: Any) -> "pd.DataFrame":
     )
 
 
+def read_upload(name: str, content: bytes) -> "pd.DataFrame":
+    """A file that a browser has sent."""
+    with TemporaryDirectory() as folder:
+        (path := Path(folder, Path(name).name)).write_bytes(content)
+        try:
+            return _read_file(path)
+        except DataError as error:
+            raise DataError(str(error).replace(str(path), path.name)) from None
+
+
 def _read_file(path: Path) -> "pd.DataFrame":
     import duckdb
     import pandas as pd
@@ -83,17 +94,12 @@ def _text_cells(path: Path) -> "pd.DataFrame":
     import duckdb
 
     # Without null_padding, DuckDB would skip every row above one that has a cell too many.
+    query = """from read_csv(?, header = false, all_varchar = true, null_padding = true,
+        strict_mode = false, parallel = false, hive_partitioning = false, comment = '',
+        quote = '"', escape = '"', sample_size = -1)"""
     with duckdb.connect(config=_OFFLINE) as database:
-        return (
-            database.execute(
-                """from read_csv(?, header = false, all_varchar = true, null_padding = true,
-            strict_mode = false, parallel = false, hive_partitioning = false, comment = '',
-            quote = '"', escape = '"', sample_size = -1)""",
-                [glob.escape(str(path.resolve()))],
-            )
-            .to_arrow_table()
-            .to_pandas()
-        )
+        cells = database.sql(query, params=[glob.escape(str(path.resolve()))])
+        return cells.to_arrow_table().to_pandas()
 
 
 def _sheet_cells(path: Path) -> "pd.DataFrame":

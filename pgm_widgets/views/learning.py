@@ -1,0 +1,99 @@
+"""A learning run on the canvas and in the panel."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pgm_widgets.core.errors import listing
+from pgm_widgets.core.factor import Factor
+from pgm_widgets.learning.results import Fitted
+from pgm_widgets.learning.structure.results import Learned
+from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.views.blocks import Block, Plot, Table, Text
+from pgm_widgets.views.figures.learning import densities_chart, progress_charts
+from pgm_widgets.views.scene import Edge, Node, NodeId, Scene
+from pgm_widgets.views.tables import MOST_ROWS, factor_table
+
+_PLOT_HEIGHT = 190
+_RING_GAP, _RING_FLATNESS = 50, 0.7
+
+
+def class_edges(found: Learned) -> list[Edge]:
+    """Arrows where the direction is settled, and dashed lines where it is not."""
+    kinds = found.equivalence_class
+    edges = [Edge(*arc, directed=True) for arc in kinds.directed]
+    return edges + [Edge(*edge, dashed=True) for edge in kinds.undirected]
+
+
+def ring_scene(net: BayesNet) -> Scene:
+    """Variables on a ring, where any arc can come and go without moving them or crossing one."""
+    nodes = [Node(name, name, "ellipse") for name in net.variables]
+    angles = np.linspace(-np.pi, np.pi, len(nodes), endpoint=False)
+    places = np.column_stack([np.cos(angles), _RING_FLATNESS * np.sin(angles)])
+    sizes = np.array([(node.width, node.height) for node in nodes])
+    # Neighbours on the ring must be apart along one axis or the other.
+    needed = (sizes + np.roll(sizes, 1, axis=0)) / 2 + _RING_GAP / (1 + len(nodes) / 8)
+    apart = np.abs(places - np.roll(places, 1, axis=0)) + 1e-9
+    radius = max(150.0, (needed / apart).min(axis=1).max()) if nodes[1:] else 0.0
+    placed = [node.at(*(radius * place).round()) for node, place in zip(nodes, places, strict=True)]
+    return Scene(placed, [Edge(*arc, directed=True) for arc in net.arcs])
+
+
+class SearchScenes:
+    """The scene of a search, which stays the same object while the graph does."""
+
+    def __init__(self) -> None:
+        self._drawn: tuple[object, Scene] | None = None
+
+    def of(self, found: Learned, ended: bool = False) -> Scene:
+        key = (found.model.variables, found.model.arcs, ended)
+        if self._drawn is None or self._drawn[0] != key:
+            ring = ring_scene(found.model)
+            self._drawn = key, Scene(ring.nodes, class_edges(found)) if ended else ring
+        return self._drawn[1]
+
+
+def progress_blocks(fitted: Fitted) -> list[Block]:
+    return [Plot(chart, _PLOT_HEIGHT) for chart in progress_charts(fitted)]
+
+
+def table_blocks(fitted: Fitted, selected: NodeId | None) -> list[Block]:
+    """The selected variable's counts and table, with its densities where the posterior is known."""
+    net = fitted.model
+    if not (isinstance(net, BayesNet) and fitted.counts):
+        return []
+    name = str(selected) if selected in fitted.counts else next(iter(fitted.counts))
+    blocks: list[Block] = []
+    if fitted.is_dirichlet:
+        blocks += [Plot(densities_chart(fitted, name), _PLOT_HEIGHT)]
+    counts = Factor(dict(net.axes(name)), fitted.counts[name].round(1))
+    blocks.append(_estimates(fitted, name))
+    blocks.append(
+        factor_table(counts, "Counts" if fitted.method == "counting" else "Expected counts")
+    )
+    if gaps := fitted.unsupported.get(name):
+        blocks.append(Text(f"Unsupported by data: {listing(f'({gap})' for gap in gaps)}.", "muted"))
+    if selected not in fitted.counts and len(fitted.counts) > 1:
+        blocks.append(Text("Click another node's name to see its table.", "muted"))
+    return blocks
+
+
+def _estimates(fitted: Fitted, name: str) -> Table:
+    title, factor = fitted.model.table_title(name), fitted.model.factor(name)
+    if not fitted.is_dirichlet or factor.values.size > 4 * MOST_ROWS:
+        return factor_table(factor, title)
+    table = factor_table(factor, f"{title}, with 95% credible intervals")
+    lows, highs = (end.reshape(-1, end.shape[-1]) for end in fitted.interval(name))
+    rows = []
+    for row, low, high in zip(table.rows, lows, highs, strict=False):
+        cells = zip(row[table.labels :], low, high, strict=False)
+        rows.append([*row[: table.labels], *(f"{p:.2f} ({a:.2f}–{b:.2f})" for p, a, b in cells)])
+    return Table(table.columns, rows, table.caption, table.labels)
+
+
+def column_blocks(fitted: Fitted) -> Sequence[Block]:
+    reports = fitted.columns[:MOST_ROWS]
+    blocks: list[Block] = [Text(str(report)) for report in reports]
+    if more := len(fitted.columns) - len(reports):
+        blocks.append(Text(f"{more:,} more are in the result's columns.", "muted"))
+    return blocks

@@ -1,0 +1,101 @@
+"""The dialog of the Learn action: which data, what to learn, and how."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+
+from pgm_widgets.core.run import Run
+from pgm_widgets.models.base import DiscreteModel
+from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.views.blocks import Block, Button, Entry, Number, Option, Select, Upload
+from pgm_widgets.widgets.controls import settings_controls
+
+TABLE_FILES = ".csv,.tsv,.txt,.xlsx,.parquet,.gz"
+_TABLES, _GRAPH, _EVERYTHING = "The tables", "The graph and tables", "A new network of all columns"
+_PRIORS = [Option("", "None"), Option("bdeu", "BDeu"), Option("k2", "K2 (add one)")]
+
+
+def notebook_frames() -> dict[str, Any]:
+    """The data frames that the user's notebook has names for."""
+    shell = get_ipython()
+    return {
+        name: value
+        for name, value in (list(shell.user_ns.items()) if shell else ())
+        if type(value).__name__ == "DataFrame" and not name.startswith("_")
+    }
+
+
+class Form:
+    def __init__(self) -> None:
+        self.source = self.weights = self.prior = ""
+        self.goal, self.score, self.bins = _TABLES, "bic", 3
+        self.search: Any = None
+        # Files by name: the bytes of an upload, or None for a path on the kernel's machine.
+        self._files: dict[str, bytes | None] = {}
+
+    def blocks(self, model: DiscreteModel, on_start: Callable[[], object]) -> Sequence[Block]:
+        sources = [*notebook_frames(), *self._files]
+        goals = [_TABLES, _GRAPH] if isinstance(model, BayesNet) else [_TABLES]
+        goals = [*goals, _EVERYTHING] if model.variables else [_EVERYTHING]
+        self.source = self.source if self.source in sources else next(iter(sources), "")
+        self.goal = self.goal if self.goal in goals else goals[0]
+
+        def setter(name: str) -> Callable[[Any], None]:
+            return partial(setattr, self, name)
+
+        none_yet = [Option("", "No data frame or file yet")]
+        path = self.source if self._files.get(self.source, b"") is None else ""
+        cut = "A column of measurements is cut into this many intervals"
+        return [
+            Select(
+                "Data", self.source, sources or none_yet, setter("source"), disabled=not sources
+            ),
+            Entry("File", path, self._add_file, "rows.csv", help="A path beside the notebook"),
+            Upload("Upload a file", self._add_file, TABLE_FILES),
+            Entry("Weights", self.weights, setter("weights"), "none", help="A column of counts"),
+            Number("Bins", self.bins, setter("bins"), 2, 20, 1, help=cut),
+            Select("What to learn", self.goal, goals, setter("goal")),
+            *(self._search_blocks(setter) if self.goal != _TABLES else ()),
+            Select("Prior", self.prior, _PRIORS, setter("prior")),
+            Button("Start learning", on_start, primary=True, disabled=not sources),
+        ]
+
+    def _search_blocks(self, setter: Callable[[str], Callable[[Any], None]]) -> list[Block]:
+        from pgm_widgets.learning.structure.criteria import TITLES
+        from pgm_widgets.learning.structure.learn import SEARCHES
+
+        kinds = {kind.__name__: kind for kind in SEARCHES}
+        search = self.search = self.search or SEARCHES[0]()
+        choose = setter("search")
+        return [
+            Select("Score", self.score, [Option(*own) for own in TITLES.items()], setter("score")),
+            Select(
+                "Search", type(search).__name__, list(kinds), lambda name: choose(kinds[name]())
+            ),
+            *settings_controls(search, choose),
+        ]
+
+    def _add_file(self, name: str, content: bytes | None = None) -> None:
+        if name := name.strip():
+            self._files[name], self.source = content, name
+
+    def request(self, model: DiscreteModel) -> Callable[[], Run[Any]]:
+        """What starts the run that the form now describes. It reads the data when it is called."""
+        from pgm_widgets.io.data.frames import read_upload
+        from pgm_widgets.learning.starting import start_learning
+
+        name, content = self.source, self._files.get(self.source)
+        data = name if name in self._files else notebook_frames().get(name)
+        weights = self.weights.strip() or None
+        options = {"prior": self.prior or None, "weights": weights, "bins": round(self.bins)}
+        if self.goal != _TABLES:
+            options |= {"search": self.search, "score": self.score}
+        given = None if self.goal == _EVERYTHING else model
+
+        def make() -> Run[Any]:
+            rows = data if content is None else read_upload(name, content)
+            return start_learning(given, rows, **options)
+
+        return make
