@@ -151,7 +151,7 @@ def _entry(graph: MessageGraph, assignment: Ints, factor: int, edge: int) -> tup
 
 @kernel
 def improve(graph: MessageGraph, search: Search, first: int, last: int) -> None:
-    """Move each of some variables to its best state given all others (iterated conditional modes)."""
+    """Iterated conditional modes: move some variables to their best states, given the rest."""
     for variable in range(first, last):
         begin, present = graph.state_start[variable], search.assignment[variable]
         count = graph.state_start[variable + 1] - begin

@@ -19,7 +19,7 @@ Sliced = Generator[None, None, float]
 # into one variable can fall below exp(-200).
 _MILD_TABLE = np.log(1e6)
 _MILD_VARIABLE = 200.0
-_FEW_STATES = 8
+_MOST_STATES = 256
 # How far below the log of every positive probability of the model a log message may sink.
 _FLOOR_MARGIN = 1e4
 
@@ -143,13 +143,13 @@ class PairMessages:
         self._local = np.exp(problem.log_local.reshape(-1, count) - tops[:, None])
         self._log_constant = self.plan.log_constant + float(tops.sum())
         self._messages = self._pending = np.full((self.plan.edges, count), 1 / count)
-        self._beliefs, self._rows = np.empty_like(self._local), np.empty((2, count))
+        self._beliefs = np.empty_like(self._local)
         self._gather(0, self.plan.variables, self._beliefs)
 
     def send(self, first: int, last: int, backward: bool, damping: float, in_place: bool) -> float:
         if not in_place and self._pending is self._messages:
             self._pending = np.empty_like(self._messages)
-        arrays = self._local, self._messages, self._beliefs, self._pending, self._rows
+        arrays = self._local, self._messages, self._beliefs, self._pending
         settings = backward, damping, in_place, self._maximize
         return pair_messages.send(self._pairs, *arrays, first, last, *settings)
 
@@ -165,9 +165,8 @@ class PairMessages:
 
     def bethe_log_z(self) -> Sliced:
         total = self._log_constant + (yield from self.gather())
-        arrays = self._messages, self._beliefs, self._rows
-        for part in slices(self.plan, self.plan.edges, in_logs=False):
-            total += pair_messages.bethe_terms(self._pairs, *arrays, *part, self._maximize)
+        for part in slices(self.plan, self.plan.factors, in_logs=False):
+            total += pair_messages.bethe_terms(self._pairs, self._messages, self._beliefs, *part)
             yield
         return total
 
@@ -218,12 +217,16 @@ def _pair_graph(plan: MessagePlan) -> PairGraph | None:
     if plan.edges != 2 * plan.factors or plan.has_zeros or (plan.cardinalities != count).any():
         return None
     widest, degree = plan.log_ranges.max(), np.diff(graph.edge_start).max()
-    if widest > _MILD_TABLE or degree * (widest + np.log(count)) > _MILD_VARIABLE:
+    if (
+        count > _MOST_STATES
+        or widest > _MILD_TABLE
+        or degree * (widest + np.log(count)) > _MILD_VARIABLE
+    ):
         return None
     tables = graph.tables.reshape(-1, count, count)
     sender, reverse, table = np.empty((3, plan.edges), np.uint32)
     edge_start, receiver = graph.edge_start.astype(np.uint32), graph.edge_variable.astype(np.uint32)
     pair_messages.pair_edges(graph, count, sender, reverse, table)
     both_ways = np.ascontiguousarray(np.concatenate([tables, tables.transpose(0, 2, 1)]))
-    states = tuple(range(count)) if count <= _FEW_STATES else np.arange(count)
-    return PairGraph(edge_start, receiver, sender, reverse, table, both_ways, states)
+    first_edge, states = graph.scope_edges[::2].astype(np.uint32), tuple(range(count))
+    return PairGraph(edge_start, receiver, sender, reverse, table, first_edge, both_ways, states)

@@ -95,18 +95,12 @@ class PassingRun(SweepRun[Result]):
         problem, messages, position = self._problem, self._messages, self._position
         graph, edge = problem.graph, self._schedule.edge_at(position)
         factor, target = int(graph.edge_factor[edge]), int(graph.edge_variable[edge])
+        others = [other for other in problem.plan.scope_edges(factor) if other != edge]
         inputs = tuple(
-            combination(
-                problem,
-                graph.edge_variable[other],
-                self._term,
-                messages.toward_factor(other),
-                other,
-            )
-            for other in problem.plan.scope_edges(factor)
-            if other != edge
+            combination(problem, graph.edge_variable[e], self._term, messages.toward_factor(e), e)
+            for e in others
         )
-        previous = messages.message(edge)
+        returning, previous = tuple(map(messages.message, others)), messages.message(edge)
         residual = self._send(position, position + 1)
         belief = None
         if self._schedule.in_place:
@@ -117,6 +111,7 @@ class PassingRun(SweepRun[Result]):
             factor=factor_view(problem, factor),
             target=problem.named(target)[0],
             inputs=inputs,
+            returning=returning,
             previous=previous,
             message=messages.message(edge, newest=position + 1 < self._moves),
             residual=residual,

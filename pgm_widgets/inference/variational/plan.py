@@ -29,6 +29,8 @@ class MessagePlan:
     # By factor of the graph: its position in the model, and the log of its largest entry.
     origins: Ints = field(repr=False)
     log_scales: Floats = field(repr=False)
+    # The positions of the factors into which others were folded.
+    merged: frozenset[int] = field(repr=False)
     # Where each distinct table starts, and where the last one ends.
     table_bounds: Ints = field(repr=False)
 
@@ -119,7 +121,8 @@ def _make_plan(flat: FlatFactors) -> MessagePlan:
 
     table_start, kept = flat.table_start.copy(), arities > 1
     products, end = [], len(logs)
-    for first, *others in _same_scopes(flat, np.flatnonzero(kept)):
+    groups = _same_scopes(flat, np.flatnonzero(kept))
+    for first, *others in groups:
         products.append(_log_product(flat._replace(tables=logs), first, others))
         table_start[first], kept[others] = end, False
         end += products[-1].size
@@ -154,7 +157,8 @@ def _make_plan(flat: FlatFactors) -> MessagePlan:
     number_edges(graph, scopes, graph.edge_start.copy())
     log_scales = log_scales[index]
     log_constant = float(log_constant + log_scales.sum())
-    return MessagePlan(graph, log_unary, log_constant, origins, log_scales, bounds)
+    merged = frozenset(group[0] for group in groups)
+    return MessagePlan(graph, log_unary, log_constant, origins, log_scales, merged, bounds)
 
 
 def _fold_unary(flat: FlatFactors, logs: Floats, factors: Ints) -> Floats:

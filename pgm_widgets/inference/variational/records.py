@@ -19,13 +19,17 @@ _LARGEST_TABLE = 4096
 
 @dataclass(frozen=True, eq=False)
 class FactorView:
-    """A factor by its position in the model. `log_table` is None for a very large one."""
+    """A factor by its position in the model. `log_table` is None for a very large one.
+
+    If `merged`, it stands for the product of all the model's factors on its scope.
+    """
 
     position: int
     scope: tuple[str, ...]
     states: tuple[States, ...]
     size: int
     log_table: Floats | None
+    merged: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +60,9 @@ class Combination:
 class MessageSent(Step):
     """A factor sent `message` to the variable `target`, in place of `previous`.
 
-    `inputs` are the messages from its other variables. `belief` is the target's new belief, or
-    None in a parallel iteration, whose messages all take effect at its end. `weight` is the
-    factor's in tree-reweighting, and otherwise None.
+    `inputs` are the messages from its other variables, and `returning` are its own to them.
+    `belief` is the target's new belief, or None in a parallel iteration, whose messages all take
+    effect at its end. `weight` is the factor's in tree-reweighting, and otherwise None.
     """
 
     iteration: int
@@ -66,6 +70,7 @@ class MessageSent(Step):
     factor: FactorView
     target: str
     inputs: tuple[Combination, ...]
+    returning: tuple[Floats, ...]
     previous: Floats
     message: Floats
     residual: float
@@ -107,7 +112,8 @@ def factor_view(problem: Problem, factor: int) -> FactorView:
     if (size := int(np.prod(shape))) <= _LARGEST_TABLE:
         scaled = graph.log_tables[graph.table_start[factor] :][:size]
         log_table = scaled.reshape(shape) + plan.log_scales[factor]
-    return FactorView(int(plan.origins[factor]), scope, states, size, log_table)
+    position = int(plan.origins[factor])
+    return FactorView(position, scope, states, size, log_table, position in plan.merged)
 
 
 def combination(
