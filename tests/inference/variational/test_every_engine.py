@@ -113,7 +113,7 @@ def test_a_large_noisy_or_is_passed_through_its_auxiliaries():
     }
     model = pgm.BayesNet(dict.fromkeys([*causes, "E"], NO_YES), {"E": causes}, tables)
     run = pgm.start(model, engine=pgm.BeliefPropagation())
-    assert any("auxiliary" in step.target for step in iter(run.step, None))
+    assert "auxiliary 1" in [step.target for step in iter(run.step, None)]
     assert run.result()["E"]["no"] == pytest.approx(0.95**30)
 
 

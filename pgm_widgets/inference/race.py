@@ -1,0 +1,163 @@
+"""Several engines on one query, taking turns, each with its own clock and its error over time."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.errors import ImpossibleEvidence, PGMError
+from pgm_widgets.core.results import MostProbable, Posterior
+from pgm_widgets.core.run import CHUNK_SECONDS, Run, Step
+from pgm_widgets.inference.engine import Engine
+
+Answer = Posterior | MostProbable
+
+# Turns grow from one move, so that a curve has points at every scale of time.
+_GROWTH, _LONGEST_TURN = 1.3, 0.01
+_LOOKS_APART = 1.1
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """Where one engine stands. `failure` says why it has no answer, if it never will.
+
+    `seconds` counts only the engine's own work. At each of `times`, `values` has its log Z or log
+    score and `errors` its distance from the exact answer; either is NaN where there is none.
+    """
+
+    label: str
+    result: Answer | None = None
+    failure: str = ""
+    done: bool = False
+    seconds: float = 0.0
+    times: tuple[float, ...] = ()
+    values: tuple[float, ...] = ()
+    errors: tuple[float, ...] = ()
+
+    @property
+    def error(self) -> float:
+        return self.errors[-1] if self.errors and self.result is not None else np.nan
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    standings: tuple[Standing, ...]
+    exact: Answer | None
+
+
+def labels(engines: Sequence[Engine]) -> list[str]:
+    """Each engine's name, with its settings or a number where that is needed to tell it apart."""
+    kinds, seen, names = Counter(type(engine).__name__ for engine in engines), Counter[str](), []
+    for engine in engines:
+        name = type(engine).__name__ if kinds[type(engine).__name__] == 1 else repr(engine)
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} #{seen[name]}")
+    return names
+
+
+def value_of(answer: Answer | None) -> float:
+    value = answer.log_score if isinstance(answer, MostProbable) else getattr(answer, "log_z", None)
+    return np.nan if value is None else value
+
+
+def distance(answer: Answer, exact: Answer | None) -> float:
+    """The largest error of any marginal, or how far a log score falls short of the best."""
+    if isinstance(answer, Posterior) and isinstance(exact, Posterior):
+        return float(np.abs(answer.probs - exact.probs).max(initial=0))
+    return np.nan if exact is None else max(value_of(exact) - value_of(answer), 0.0)
+
+
+class _Entrant:
+    """One engine's run, which is made at its first turn."""
+
+    def __init__(self, label: str, engine: Engine, start: Callable[[Engine], Run[Any]]) -> None:
+        self.standing, self.engine, self._start = Standing(label), engine, start
+        self.run: Run[Any] | None = None
+        self.seconds, self._moves = 0.0, 1.0
+
+    def act(self, action: Callable[[Run[Any]], Step | None], exact: Answer | None) -> Step | None:
+        try:
+            if self.run is None:
+                self._warm_up()
+            began = perf_counter()
+            run = self.run = self.run or self._start(self.engine)
+            step = action(run)
+            self.seconds += perf_counter() - began
+            if step or run.done or self.seconds > _LOOKS_APART * self.standing.seconds:
+                self._look(run, exact)
+        except ImpossibleEvidence:
+            raise
+        except Exception as error:  # One engine's failure, a user's own too, must spare the rest.
+            kind = "" if isinstance(error, PGMError) else f"{type(error).__name__}: "
+            self.standing = replace(self.standing, result=None, failure=f"{kind}{error}", done=True)
+            return None
+        return step
+
+    def take_turn(self, run: Run[Any]) -> None:
+        if self.seconds > _LONGEST_TURN / (_GROWTH - 1):
+            run.work(min(CHUNK_SECONDS, self.seconds * (_LOOKS_APART - 1)))
+        else:
+            run.advance(int(self._moves))
+            self._moves *= _GROWTH
+
+    def _warm_up(self) -> None:
+        """A short run off the clock, so that compiling and planning are not counted."""
+        rehearsal = self._start(self.engine)
+        for _ in range(4):
+            if not rehearsal.done:
+                rehearsal.work(0.002)
+
+    def _look(self, run: Run[Any], exact: Answer | None) -> None:
+        result, before = run.result(), self.standing
+        self.standing = replace(
+            before,
+            result=result,
+            done=run.done,
+            seconds=self.seconds,
+            times=(*before.times, self.seconds),
+            values=(*before.values, value_of(result)),
+            errors=(*before.errors, distance(result, exact)),
+        )
+
+
+class Race(Run[Comparison]):
+    """The engine that has had least time goes next. Without `exact`, exact engines go first."""
+
+    def __init__(
+        self, engines: Sequence[Engine], start: Callable[[Engine], Run[Any]], exact: Answer | None
+    ) -> None:
+        named = zip(labels(engines), engines, strict=True)
+        self._entrants, self._exact = [_Entrant(*own, start) for own in named], exact
+
+    @property
+    def done(self) -> bool:
+        return all(entrant.standing.done for entrant in self._entrants)
+
+    def step(self) -> Step | None:
+        """Make one move of every engine, and return the first one's record."""
+        steps = [self._act(entrant, lambda run: run.step()) for entrant in self._unfinished()]
+        return next(filter(None, steps), None)
+
+    def work(self, seconds: float = CHUNK_SECONDS) -> None:
+        deadline = perf_counter() + seconds
+        while unfinished := self._unfinished():
+            waiting = [own for own in unfinished if own.engine.exact and self._exact is None]
+            entrant = min(waiting or unfinished, key=lambda own: own.seconds)
+            self._act(entrant, entrant.take_turn)
+            if perf_counter() >= deadline:
+                return
+
+    def result(self) -> Comparison:
+        return Comparison(tuple(entrant.standing for entrant in self._entrants), self._exact)
+
+    def _unfinished(self) -> list[_Entrant]:
+        return [entrant for entrant in self._entrants if not entrant.standing.done]
+
+    def _act(self, entrant: _Entrant, action: Callable[[Run[Any]], Step | None]) -> Step | None:
+        step = entrant.act(action, self._exact)
+        if self._exact is None and entrant.standing.done and entrant.engine.exact:
+            self._exact = entrant.standing.result
+        return step

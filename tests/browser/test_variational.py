@@ -1,0 +1,102 @@
+"""Message passing in JupyterLab: live curves, explanations, the computation tree and compare."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.lab import row
+
+CURVE_LENGTH = "card => card.querySelector('.js-plotly-plot')?.data?.[0]?.x.at(-1) ?? 0"
+ODD_NAMES = r"""
+names = ["<img src=x onerror=alert(1)>", "心情 $x_1$ \\frac{", "100% & more"]
+odd = pgm.FactorGraph([pgm.Factor(names, np.arange(1, 13).reshape(2, 2, 3)),
+                       pgm.Factor(names[:2], [[0, 1], [2, 1e-9]])])
+"""
+
+
+@pytest.fixture
+def notebook(lab):
+    lab.open([])
+    lab.python("import numpy as np\nimport pgm_widgets as pgm" + ODD_NAMES)
+    return lab
+
+
+def press(card, name):
+    card.get_by_role("button", name=name, exact=True).click()
+
+
+def test_a_curve_grows_until_it_is_paused(notebook):
+    endless = 'pgm.BeliefPropagation("parallel", max_iterations=10**8)'
+    card = notebook.show(f'w = pgm.show(pgm.example("frustrated"), engine={endless})\nw')
+    reached = 0
+    for _ in range(3):
+        grown = f"([card, reached]) => ({CURVE_LENGTH})(card) > reached"
+        notebook.page.wait_for_function(grown, arg=[card.element_handle(), reached])
+        reached = card.evaluate(CURVE_LENGTH)
+    press(card, "Pause")
+    expect(card).to_contain_text("paused")
+    notebook.python('w.engine = pgm.BeliefPropagation("parallel", max_iterations=50)')
+    expect(card).to_contain_text("approximate, not converged")
+    expect(card).to_contain_text("Did not converge in 50 iterations")
+
+
+def step_to_the_end_and_back(card, titles):
+    position = card.get_by_label("Go to step")
+    moves = [("Step", n) for n in range(1, len(titles) + 1)]
+    for button, number in [*moves, *(("Back", n) for n in range(len(titles) - 1, 0, -1))]:
+        press(card, button)
+        expect(position).to_have_value(str(number))
+        expect(card).to_contain_text(titles[number - 1])
+        expect(card.locator(".katex").first).to_be_visible()
+        expect(card.locator(".katex-error, img")).to_have_count(0)
+        if number == len(titles):
+            expect(card).to_contain_text("finished")
+    press(card, "Back")
+    expect(card).to_contain_text("Press Step")
+
+
+def test_each_explanation_steps_to_its_end_and_back(notebook):
+    chain = (
+        'pgm.MarkovNet({"A": [1, 3], ("A", "B"): [[4, 1], [1, 4]], ("B", "C"): [[1, 2], [2, 1]]})'
+    )
+    card = notebook.show(f"pgm.explain({chain}, engine=pgm.BeliefPropagation())")
+    passes = ["Collect: C → B", "Collect: B → A", "Distribute: A → B", "Distribute: B → C"]
+    step_to_the_end_and_back(card, passes)
+    for arguments, title, count in [
+        ('pgm.BeliefPropagation("parallel", 0.5, max_iterations=1)', "Iteration 1: factor(", 5),
+        ("pgm.TreeReweighted(max_iterations=1)", "of the forests", 5),
+        ("pgm.MeanField(max_iterations=1)", "Iteration 1: update", 3),
+        ('pgm.DualDecomposition(max_iterations=1), task="most_probable"', "agree on", 3),
+    ]:
+        card = notebook.show(f"pgm.explain(odd, engine={arguments})")
+        step_to_the_end_and_back(card, [title] * count)
+
+
+def test_the_computation_tree_from_a_chosen_node_to_a_chosen_depth(notebook):
+    card = notebook.show('pgm.explain(pgm.example("frustrated"), engine=pgm.BeliefPropagation())')
+    nodes = card.locator("[data-variable]")
+    card.locator('[data-variable="B"]').click(button="right")
+    card.get_by_text("Computation tree from here").click()
+    expect(nodes).to_have_count(1 + 3 + 6)
+    card.get_by_label("Depth").press("ArrowRight")
+    expect(nodes).to_have_count(1 + 3 + 6 + 12)
+    expect(card).to_contain_text("After 3 parallel iterations, B believes")
+    expect(card.get_by_role("row").last).to_have_text(re.compile(r"up\s*(0\.\d{4})\s*\1"))
+    press(card, "Computation tree")
+    expect(nodes).to_have_count(4)
+
+
+def test_compare_follows_a_click(notebook):
+    engines = "[pgm.BeliefPropagation(), pgm.MeanField(), pgm.TreeReweighted()]"
+    card = notebook.show(f'pgm.compare(pgm.example("loop"), engines={engines})')
+    expect(card).to_contain_text("3 of 3 converged")
+    expect(card.locator(".js-plotly-plot")).to_have_count(2)
+    expect(card).to_contain_text("largest error")
+    # With A = 1, the loop is cut, and Z = 2 * (1 * (4 * 3 + 1) + 10 * (3 + 4)) = 166.
+    row(card, "A", "1").click()
+    expect(card).to_contain_text("= 5.11199")
+    card.get_by_role("tab", name="Marginals").click()
+    expect(card.locator(".js-plotly-plot .point")).to_have_count(2 * 4)
+    card.get_by_role("tab", name="Table").click()
+    expect(card).to_contain_text("The evidence cuts every loop")
