@@ -172,6 +172,19 @@ class DynamicBayesNet(TemporalModel):
         twin._template = self._template.with_tables(tables)
         return twin
 
+    def with_states(self, states: Mapping[str, States]) -> Self:
+        """A copy with the states of some variables declared."""
+        twin, nodes = self._twin(), self._template.variables
+        twin._domain = Domain.of(
+            {name: states.get(name, own) for name, own in self._domain.items()}
+        )
+        twin._template = BayesNet(
+            {node: twin._domain[split_step(node)[0]] for node in nodes},
+            {node: self.parents(node) for node in nodes},
+            {node: self.cpd(node) for node in nodes},
+        )
+        return twin
+
     def unroll(self, steps: int) -> BayesNet:
         """The first `steps` steps as a static network, whose variables are named like "Mood[3]".
 

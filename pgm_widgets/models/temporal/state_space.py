@@ -22,8 +22,7 @@ class StateSpaceModel(TemporalModel):
     - `transition(rng, previous, t)` draws x[t] given x[t-1].
     - `log_emission(y, x, t)` is log p(y[t] | x[t]).
     - `emit(rng, x, t)` draws y[t]; only `sample` needs it.
-    - `log_initial(x)` and `log_transition(x, previous, t)` are the densities of the first two;
-      only a `ParticleFilter` with a proposal needs them.
+    - `log_transition(x, previous, t)` is log p(x[t] | x[t-1]); only a proposal needs it.
 
     Chopin and Papaspiliopoulos, An Introduction to Sequential Monte Carlo (2020), chapter 2.
 
@@ -39,7 +38,6 @@ class StateSpaceModel(TemporalModel):
     transition: Callable[[Generator, Any, int], Any]
     log_emission: Callable[[Any, Any, int], Any]
     emit: Callable[[Generator, Any, int], Any] | None
-    log_initial: Callable[[Any], Any] | None
     log_transition: Callable[[Any, Any, int], Any] | None
 
     def __init__(
@@ -49,7 +47,6 @@ class StateSpaceModel(TemporalModel):
         log_emission: Callable[[Any, Any, int], Any],
         *,
         emit: Callable[[Generator, Any, int], Any] | None = None,
-        log_initial: Callable[[Any], Any] | None = None,
         log_transition: Callable[[Any, Any, int], Any] | None = None,
         names: Sequence[str] = DEFAULT_NAMES,
         meta: Metadata | None = None,
@@ -57,7 +54,7 @@ class StateSpaceModel(TemporalModel):
         hidden, emitted = checked_names(names)
         self._hidden, self._emitted, self._meta = (hidden,), (emitted,), meta or Metadata()
         needed = {"initial": initial, "transition": transition, "log_emission": log_emission}
-        optional = {"emit": emit, "log_initial": log_initial, "log_transition": log_transition}
+        optional = {"emit": emit, "log_transition": log_transition}
         for name, function in (needed | optional).items():
             if not callable(function) and (name in needed or function is not None):
                 raise ModelError(f"{name} must be a function, not {type(function).__name__}.")

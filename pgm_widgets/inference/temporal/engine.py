@@ -1,0 +1,61 @@
+"""What the engines for models over time share."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar
+
+from pgm_widgets.core.run import Run
+from pgm_widgets.inference.engine import Engine, Task
+from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.inference.temporal.results import Answers
+from pgm_widgets.models.base import Model
+from pgm_widgets.models.temporal.base import TemporalModel
+
+
+@dataclass(frozen=True)
+class TemporalQuery:
+    """A checked question about a model over time. With `many`, the answer is `Answers`."""
+
+    observations: Observations
+    task: Task = "marginals"
+    over: tuple[str, ...] | None = None
+    many: bool = False
+
+    @property
+    def model(self) -> Any:
+        return self.observations.model
+
+    def answer(self, for_sequence: Callable[[int], Any]) -> Any:
+        if self.many:
+            return Answers(self.observations.count, cache(for_sequence))
+        return for_sequence(0)
+
+    def place(self, step: int) -> dict[str, Any]:
+        """The fields of a record that say where a step of the arrays is, and what it found."""
+        sequence, time = self.observations.locate(step)
+        span, findings = self.observations.span(sequence), self.observations.findings_at(step)
+        steps = span.stop - span.start
+        return {"time": time, "steps": steps, "sequence": sequence, "findings": findings}
+
+    def sequence(self, number: int) -> Observations:
+        whole = self.observations
+        return whole if whole.count == 1 else whole.window(whole.span(number))
+
+
+@dataclass(frozen=True, repr=False)
+class TemporalEngine(Engine):
+    """An engine that works along the steps, and is started with a `TemporalQuery`."""
+
+    models: ClassVar[type[TemporalModel]] = TemporalModel
+    # What `models` are called in a sentence.
+    needs: ClassVar[str] = "a model over time"
+
+    def unsuitable(self, model: Model, task: Task = "marginals") -> str | None:
+        if not isinstance(model, self.models):
+            return f"{type(self).__name__} needs {self.needs}, not a {type(model).__name__}."
+        return super().unsuitable(model, task)
+
+    @abstractmethod
+    def start(self, query: TemporalQuery) -> Run[Any]: ...

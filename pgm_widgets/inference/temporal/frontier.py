@@ -1,0 +1,173 @@
+"""Messages along any dynamic network, one variable at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgm_widgets.core.domain import starts
+from pgm_widgets.core.errors import TooLarge
+from pgm_widgets.core.memory import check_memory
+from pgm_widgets.inference.temporal.emissions import add_log_densities
+from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.inference.temporal.results import Kind
+from pgm_widgets.inference.temporal.sweep import DeadEnd, Sweep, Underflow
+from pgm_widgets.inference.temporal.trellis import (
+    Outline,
+    build_trellis,
+    edge_count,
+    joint_states,
+    outlines,
+    table_strides,
+)
+from pgm_widgets.inference.temporal.two_passes import block_length
+from pgm_widgets.kernels.arrays import Floats, Ints
+from pgm_widgets.kernels.temporal import trellis
+from pgm_widgets.kernels.temporal.trellis import LOG_MAX, LOG_SUM, SUM, Block, Trellis
+from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
+
+MAX_EDGES = 2**26
+_BYTES_PER_EDGE = 64
+
+
+def observed_throughout(observations: Observations) -> frozenset[str]:
+    """The variables that need no place in a message. One that emits numbers keeps its place."""
+    if observations.values is not None:
+        return frozenset()
+    return frozenset(name for name, track in observations.tracks.items() if track.is_observed)
+
+
+def step_cost(model: DynamicBayesNet, observations: Observations) -> int:
+    parts = outlines(model, observed_throughout(observations))
+    return sum(
+        max(edge_count(model, part.opening), edge_count(model, part.later)) for part in parts
+    )
+
+
+@dataclass
+class _Part:
+    opening: Trellis
+    later: Trellis
+    messages: Floats
+    carried: Floats
+    node: int = 0
+
+
+class FrontierSweep(Sweep):
+    """With `logs` it is slower, and cannot underflow."""
+
+    def __init__(
+        self, model: DynamicBayesNet, observations: Observations, maximise: bool, logs: bool = False
+    ) -> None:
+        steps, self._observed = observations.steps, observed_throughout(observations)
+        parts, edges = outlines(model, self._observed), step_cost(model, observations)
+        if edges > MAX_EDGES:
+            raise TooLarge(
+                f"One step takes {edges:.3g} products; the limit is {MAX_EDGES:,}.",
+                _BYTES_PER_EDGE * edges,
+            )
+        # Column 0 is for the edges of observed variables.
+        free = [name for name in model.domain if name not in self._observed]
+        bounds = (1 + starts([len(model.states(name)) for name in free])).tolist()
+        self._columns = dict(zip(free, map(slice, bounds, bounds[1:]), strict=True))
+        self._width = bounds[-1]
+        kept = sum(joint_states(model, part.later[0].before) for part in parts)
+        needs = _BYTES_PER_EDGE * edges + 8 * steps * (kept + 2 * self._width + len(model.domain))
+        check_memory(f"Keeping the messages of {steps:,} steps", needs)
+        super().__init__(model, observations, maximise)
+        logs = logs or observations.values is not None
+        self._semiring = LOG_MAX if maximise else LOG_SUM if logs else SUM
+        tables = [model.table(family) for family in model.families]
+        offsets = starts([table.size for table in tables]).tolist()
+        self._table_start = dict(zip(model.families, offsets, strict=False))
+        self._tables = np.concatenate(tables, axis=None)
+        self._parts = [self._part(outline) for outline in parts]
+        self._tables, self._counts = self._in_semiring(self._tables), np.zeros(offsets[-1])
+        trellises = [own for part in self._parts for own in (part.opening, part.later)]
+        self._room = np.empty((3, max(max(t.node_start[-1], len(t.source)) for t in trellises)))
+        shape = (0 if maximise else steps, self._width)
+        self._beliefs = {"filtered": np.zeros(shape), "smoothed": np.zeros(shape)}
+        self._path = np.zeros((steps if maximise else 0, len(model.domain)), np.int64)
+        self.step_cost = sum(len(part.later.source) for part in self._parts)
+        self.block = block_length(8 * (edges + self._width))
+
+    def forward(self, start: int, stop: int) -> None:
+        steps = slice(start, stop)
+        block, self.log_totals[steps] = self._block(steps), self.observations.log_scales(steps)
+        # A step that was cut short by Ctrl-C is taken again.
+        filtered = self._beliefs["filtered"]
+        filtered[steps] = 0
+        for part in self._parts:
+            stuck = trellis.forward(
+                part.opening,
+                part.later,
+                block,
+                self._room,
+                part.messages,
+                self.log_totals,
+                filtered,
+            )
+            if stuck >= 0:
+                raise DeadEnd(stuck) if self.log_totals[stuck] == -np.inf else Underflow
+
+    def backward(self, start: int, stop: int, counting: bool = False) -> None:
+        block = self._block(slice(start, stop))
+        counts = self._counts if counting else self._counts[:0]
+        for part in self._parts:
+            given = (part.opening, part.later, block, self._room, part.messages)
+            if self.maximise:
+                part.node = trellis.trace_back(*given, part.node, self._path)
+            else:
+                trellis.backward(*given, part.carried, self._beliefs["smoothed"], counts)
+
+    def beliefs(self, kind: Kind, variable: str, steps: slice) -> Floats:
+        if variable in self._observed:
+            return self.observations.tracks[variable].rows(steps)
+        return self._beliefs[kind][steps, self._columns[variable]]
+
+    def path(self, variable: str, steps: slice) -> Ints:
+        if variable in self._observed:
+            return self.observations.tracks[variable].codes[steps].astype(np.int64)
+        return self._path[steps, self.model.domain.index(variable)] - self._columns[variable].start
+
+    def counts(self) -> dict[str, Floats]:
+        tables = {family: self.model.table(family) for family in self._table_start}
+        return {
+            family: self._counts[start:][: tables[family].size].reshape(tables[family].shape)
+            for family, start in self._table_start.items()
+        }
+
+    def _part(self, outline: Outline) -> _Part:
+        state_start = {name: columns.start for name, columns in self._columns.items()}
+        opening, later = (
+            build_trellis(self.model, layers, step, self._tables, self._table_start, state_start)
+            for step, layers in enumerate([outline.opening, outline.later])
+        )
+        size = later.node_start[1]
+        return _Part(opening, later, np.empty((self.observations.steps, size)), np.empty(size))
+
+    def _in_semiring(self, values: Floats) -> Floats:
+        with np.errstate(divide="ignore"):
+            return values if self._semiring == SUM else np.log(values)
+
+    def _block(self, steps: slice) -> Block:
+        model, observations = self.model, self.observations
+        times, first = np.arange(steps.start, steps.stop), observations.first[steps]
+        likelihoods = np.ones((len(times), self._width))
+        for name, track in observations.tracks.items():
+            if name not in self._observed:
+                likelihoods[:, self._columns[name]] = track.rows(steps)
+        likelihoods = self._in_semiring(likelihoods)
+        if model.gaussian is not None and observations.values is not None:
+            logs = np.zeros((len(times), self._width - 1))
+            add_log_densities(model.gaussian, observations.values[steps], logs)
+            likelihoods[:, 1:] += logs
+        offsets = np.zeros((len(times), len(model.domain)), np.int64)
+        for step, rows in enumerate([np.flatnonzero(first), np.flatnonzero(~first)]):
+            for column, name in enumerate(model.domain if self._observed and len(rows) else ()):
+                for (member, lag), stride in table_strides(model, name, step).items():
+                    if member in self._observed:
+                        codes = observations.tracks[member].codes
+                        offsets[rows, column] += stride * codes[times[rows] - lag]
+        return Block(
+            self._semiring, steps.start, observations.first, self._tables, offsets, likelihoods
+        )

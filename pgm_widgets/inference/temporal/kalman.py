@@ -1,0 +1,167 @@
+"""The Kalman filter, with the Rauch-Tung-Striebel smoother."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pgm_widgets.core.errors import ModelError
+from pgm_widgets.core.memory import check_memory
+from pgm_widgets.core.run import Step
+from pgm_widgets.inference.consistency import impossible_evidence
+from pgm_widgets.inference.engine import Task
+from pgm_widgets.inference.temporal.emissions import linear_moments
+from pgm_widgets.inference.temporal.engine import TemporalEngine, TemporalQuery
+from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.inference.temporal.records import Filtered, Smoothed
+from pgm_widgets.inference.temporal.results import Beliefs, Kind, Moments, TemporalPosterior
+from pgm_widgets.inference.temporal.two_passes import TwoPasses, block_length, overlap, placed
+from pgm_widgets.kernels.temporal import kalman
+from pgm_widgets.models.base import Model
+from pgm_widgets.models.temporal.base import TemporalModel, at
+from pgm_widgets.models.temporal.gaussian import square_root
+from pgm_widgets.models.temporal.linear_gaussian import LinearGaussianModel
+
+
+@dataclass(frozen=True, repr=False)
+class KalmanFilter(TemporalEngine):
+    """Exact filtering and smoothing of a `LinearGaussianModel`.
+
+    With transition A, emission H and their noises Q and R, each step predicts m = A m and
+    P = A P A' + Q, and then corrects by the gain K = P H' (H P H' + R)^-1: m += K (y - H m) and
+    P -= K H P. The smoother goes back with the gain P_filtered A' P_predicted^-1.
+
+    Särkkä, Bayesian Filtering and Smoothing (2013), sections 4.3 and 8.2.
+
+    >>> import pgm_widgets as pgm
+    >>> walk = pgm.LinearGaussianModel(
+    ...     initial_mean=0, initial_cov=1, transition_cov=1, emission_cov=1
+    ... )
+    >>> pgm.infer(walk, [2, None, 8], engine=KalmanFilter()).filtered.mean.round(3).tolist()
+    [[1.0], [1.0], [6.0]]
+    """
+
+    exact: ClassVar[bool] = True
+    models: ClassVar[type[TemporalModel]] = LinearGaussianModel
+    needs: ClassVar[str] = "a LinearGaussianModel"
+
+    def unsuitable(self, model: Model, task: Task = "marginals") -> str | None:
+        if task == "most_probable" and isinstance(model, LinearGaussianModel):
+            return "A Gaussian's most probable path is its mean: read infer(...).smoothed.mean."
+        return super().unsuitable(model, task)
+
+    def start(self, query: TemporalQuery) -> "KalmanRun":
+        return KalmanRun(query)
+
+
+class KalmanRun(TwoPasses):
+    def __init__(self, query: TemporalQuery) -> None:
+        super().__init__(query)
+        model, steps = query.model, self._steps
+        parts, size = model.emission.shape
+        check_memory(f"{steps:,} steps of {size:,} components", 16 * steps * size * (size + 1))
+        self._system = kalman.System(**model.parameters)
+        self._gains = kalman.Gains(
+            np.zeros(parts, np.bool_),
+            np.zeros((parts, parts)),
+            np.zeros(parts),
+            np.zeros((parts, size)),
+            np.zeros((parts, size)),
+            np.zeros(parts),
+            np.zeros(parts),
+        )
+        self._moments = {
+            kind: Moments(np.empty((steps, size)), np.empty((steps, size, size)))
+            for kind in ("filtered", "smoothed")
+        }
+        self._steady, self._log_totals = np.zeros(steps, np.bool_), np.empty(steps)
+        self._gain, self._rest = np.empty((size, size)), np.empty((size, size))
+        self._cost = 2 * size**3 + 3 * parts * size**2 + parts**2
+
+    @property
+    def _block(self) -> int:
+        return block_length(self._cost)
+
+    def _forward(self, start: int, stop: int) -> int:
+        observations, filtered = self.query.observations, self._moments["filtered"]
+        assert observations.values is not None
+        given = (self._system, self._gains, observations.values, observations.first, start, stop)
+        stuck = kalman.forward(*given, filtered.mean, filtered.cov, self._steady, self._log_totals)
+        if stuck >= 0:
+            place = self.query.place(stuck)
+            findings = {at(name, place["time"]): str(y) for name, y in place["findings"].items()}
+            raise impossible_evidence(
+                findings, f" of sequence {place['sequence']}" * self.query.many
+            )
+        if not np.isfinite(filtered.cov[stop - 1].sum() + filtered.mean[stop - 1].sum()):
+            raise ModelError("The hidden state grows past the largest number; see its transition.")
+        return stop
+
+    def _backward(self, start: int, stop: int) -> None:
+        filtered, smoothed = self._moments.values()
+        given = (self._system, self.query.observations.first, start, stop)
+        carried = (self._steady, self._gain, self._rest)
+        kalman.backward(*given, filtered.mean, filtered.cov, *carried, smoothed.mean, smoothed.cov)
+
+    def result(self) -> Any:
+        query, moments, log_totals, done = self.query, self._moments, self._log_totals, self.done
+        passed = {"filtered": self.filtered_steps, "smoothed": self.smoothed_steps}
+
+        def posterior(sequence: int) -> TemporalPosterior:
+            own, span = query.sequence(sequence), query.observations.span(sequence)
+            filtered = overlap(passed["filtered"], span)
+
+            @cache
+            def beliefs(kind: Kind, variable: str) -> Moments:
+                if variable in query.model.emitted:
+                    assert own.values is not None
+                    hidden = beliefs(kind, query.model.hidden[0])
+                    return linear_moments(query.model, own.values, hidden)
+                steps = overlap(passed[kind], span)
+                rows = moments[kind][steps]
+                return Moments(placed(rows.mean, steps, span), placed(rows.cov, steps, span))
+
+            return TemporalPosterior(
+                observations=own,
+                beliefs=beliefs,
+                forecast=lru_cache(1)(lambda steps: _forecast(own, beliefs, steps)),
+                log_z=float(log_totals[filtered].sum()),
+                converged=done,
+                by_step=lambda: {"log_z": log_totals[filtered].cumsum()},
+            )
+
+        return query.answer(posterior)
+
+    def _record(self, step: int, forward: bool) -> Step:
+        model, place = self.query.model, self.query.place(step)
+        name, filtered = model.hidden[0], self._moments["filtered"]
+        shared = place | {"cost": self._cost, "filtered": {name: filtered[step]}}
+        if not forward:
+            return Smoothed(smoothed={name: self._moments["smoothed"][step]}, **shared)
+        predicted = Moments(model.initial_mean, model.initial_cov)
+        if place["time"]:
+            before, moves = filtered[step - 1], model.transition
+            mean = moves @ before.mean + model.transition_offset
+            predicted = Moments(mean, moves @ before.cov @ moves.T + model.transition_cov)
+        log_likelihood = float(self._log_totals[step])
+        return Filtered(predicted={name: predicted}, log_likelihood=log_likelihood, **shared)
+
+
+def _forecast(
+    observations: Observations, beliefs: Callable[[Kind, str], Moments], steps: int
+) -> Callable[[str], Beliefs]:
+    """Carry on without findings: from the last belief if there is one yet, else from the start."""
+    model, last = observations.model, observations.steps
+    assert isinstance(model, LinearGaussianModel)
+    belief = beliefs("filtered", model.hidden[0])[-1]
+    if np.isnan(belief.mean).any():
+        later = observations.window(slice(0, last), steps)
+    else:
+        root = square_root(belief.cov)
+        begun = model.parameters | {"initial_mean": belief.mean, "initial_cov": root @ root.T}
+        restarted = LinearGaussianModel(**begun, names=model.variables)
+        later = replace(observations.window(slice(last, last), steps + 1), model=restarted)
+    posterior = KalmanRun(TemporalQuery(later)).finish()
+    return lambda variable: posterior[variable].filtered[-steps:]

@@ -1,0 +1,289 @@
+"""The particle filter."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from typing import Any, Self
+
+import numpy as np
+
+from pgm_widgets.core.errors import ModelError, NoSamples, SettingError
+from pgm_widgets.core.memory import check_memory
+from pgm_widgets.core.run import Run, Step
+from pgm_widgets.core.settings import setting
+from pgm_widgets.inference.temporal.emissions import linear_moments, mixture_moments
+from pgm_widgets.inference.temporal.engine import TemporalEngine, TemporalQuery
+from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.inference.temporal.genealogy import Genealogy, Generation
+from pgm_widgets.inference.temporal.processes import Process, process_for
+from pgm_widgets.inference.temporal.records import ParticlesMoved
+from pgm_widgets.inference.temporal.resampling import resample
+from pgm_widgets.inference.temporal.results import Beliefs, Kind, TemporalPosterior
+from pgm_widgets.inference.temporal.sweeps import check_possible
+from pgm_widgets.inference.temporal.two_passes import placed
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.kernels.temporal.particles import normalise
+from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
+from pgm_widgets.models.temporal.linear_gaussian import LinearGaussianModel
+
+# An estimate that rests on fewer effective particles than this is not to be trusted.
+TRUSTED_ESS = 20
+# How many of the latest generations a result shows, and how many particles they may hold in all.
+_RECENT_STEPS, _RECENT_PARTICLES = 30, 2_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class ParticleFilter(TemporalEngine):
+    """Sequential importance sampling with resampling, for any model over time.
+
+    Each particle moves by the model's transition, and its weight gains the factor p(y[t] | x[t]).
+    The weighted mean of those factors estimates p(y[t] | earlier y), and their product over the
+    steps is an unbiased estimate of the likelihood.
+
+    `proposal(rng, previous, y, t)` may draw the moves instead, from step 1 on: it returns the new
+    particles and the log density of drawing each.
+
+    Gordon, Salmond and Smith (1993); Chopin and Papaspiliopoulos, An Introduction to Sequential
+    Monte Carlo (2020), chapter 10.
+
+    >>> import pgm_widgets as pgm
+    >>> walk = pgm.LinearGaussianModel(
+    ...     initial_mean=0, initial_cov=1, transition_cov=1, emission_cov=1
+    ... )
+    >>> pgm.infer(walk, [2, 1], engine=ParticleFilter(seed=1)).filtered.mean.round(1).tolist()
+    [[1.0], [1.0]]
+    """
+
+    particles: int = setting(10_000, "How many particles.", at_least=1, at_most=100_000_000)
+    seed: int | None = setting(None, "The same seed gives the same draws.", at_least=0)
+    resample_below: float = setting(
+        0.5,
+        "Resample when the effective sample size is below this share of the particles.",
+        at_least=0,
+        at_most=1,
+    )
+    proposal: Callable[..., Any] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.proposal is not None and not callable(self.proposal):
+            raise SettingError("ParticleFilter's proposal must be a function, or None.")
+
+    def start(self, query: TemporalQuery) -> "ParticleRun":
+        width = max(1, len(query.model.domain), len(getattr(query.model, "initial_mean", ())))
+        check_memory(f"{self.particles:,} particles", 64 * self.particles * width)
+        return ParticleRun(query, self)
+
+    def for_teaching(self) -> Self:
+        return replace(self, seed=self.seed or 0)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ParticlePosterior(TemporalPosterior):
+    """A particle filter's estimates. `history` has the effective sample size, "ess", by step.
+
+    `generations` holds the particles of the latest steps, with their weights and ancestors.
+    `smoothed` weighs each particle by its heirs at the last step, which takes one more run. Far
+    back few have any: `lineages` is their effective number by step.
+    """
+
+    generations: tuple[Generation, ...]
+    smoothing: Callable[[], tuple[Floats, Floats]]
+
+    @property
+    def lineages(self) -> Floats:
+        return self.smoothing()[1]
+
+    @property
+    def trusted_from(self) -> int:
+        """The first step with enough lineages for `smoothed` to be worth drawing."""
+        return int((self.lineages < TRUSTED_ESS).sum())
+
+
+class _Filter:
+    """The particles of one sequence."""
+
+    def __init__(self, process: Process, engine: ParticleFilter, seed: tuple[int, ...]) -> None:
+        self.process, self.engine, self.seed = process, engine, seed
+        self._rng = np.random.Generator(np.random.SFC64(seed))
+        shown = min(max(1, _RECENT_PARTICLES // engine.particles), _RECENT_STEPS)
+        self.recent: deque[Generation] = deque(maxlen=shown)
+        self._log_weights: Any = -np.log(engine.particles)
+        self.steps, length = 0, process.observations.steps
+        self.log_totals, self.ess = np.empty(length), np.empty(length)
+        self.resampled, self.summaries = np.zeros(length), np.empty((length, 0))
+
+    def move(self) -> Generation:
+        step, count, process = self.steps, self.engine.particles, self.process
+        previous = ancestors = None
+        log_weights = self._log_weights
+        if step:
+            previous = self.recent[-1].particles
+            if self.ess[step - 1] < self.engine.resample_below * count:
+                kinds, weights = process.kinds(previous), self.recent[-1].weights
+                ancestors, log_weights = resample(self._rng.random(), weights, log_weights, kinds)
+                previous, self.resampled[step] = previous.take(ancestors, axis=0), 1
+        particles, gained = process.move(self._rng, previous, count, step)
+        log_weights = np.add(log_weights, gained, out=np.empty(count))
+        largest = log_weights.max()
+        if not np.isfinite(largest):
+            self._fail(largest)
+        log_weights -= largest
+        weights = np.exp(log_weights)
+        total, self.ess[step] = normalise(weights)
+        log_weights -= np.log(total)
+        summary = process.summarise(particles, weights)
+        if not np.isfinite(summary).all():
+            raise ModelError(f"At step {step}, some particles are NaN or infinite.")
+        if not step:
+            self.summaries = np.empty((len(self.ess), len(summary)))
+        self.summaries[step], self.log_totals[step] = summary, largest + np.log(total)
+        self.recent.append(Generation(step, particles, weights, ancestors))
+        self._log_weights, self.steps = log_weights, step + 1
+        return self.recent[-1]
+
+    def _fail(self, largest: float) -> None:
+        if largest != -np.inf:
+            raise ModelError(f"At step {self.steps}, a particle's log weight is {largest}.")
+        observations = self.process.observations
+        if isinstance(observations.model, DynamicBayesNet):
+            check_possible(observations.model, observations)
+        raise NoSamples(
+            f"No particle can explain the evidence at step {self.steps}. More particles, or a "
+            "proposal that looks at the observation, may find one."
+        )
+
+
+class ParticleRun(Run[Any]):
+    """Each move takes all the particles through one step."""
+
+    def __init__(self, query: TemporalQuery, engine: ParticleFilter) -> None:
+        self.query, self._engine, self._moves = query, engine, 0
+        self._entropy: Any = np.random.SeedSequence(engine.seed).entropy
+        self._finished: list[ParticlePosterior] = []
+        self._filter = self._new_filter(0)
+
+    @property
+    def done(self) -> bool:
+        return self._moves == self.query.observations.steps
+
+    @property
+    def progress(self) -> float:
+        return self._moves / self.query.observations.steps
+
+    def advance(self, moves: int) -> None:
+        for _ in range(min(moves, self.query.observations.steps - self._moves)):
+            if self._filter.steps == self._filter.process.observations.steps:
+                self._finished.append(_posterior(self._filter, 1))
+                self._filter = self._new_filter(len(self._finished))
+            self._filter.move()
+            self._moves += 1
+
+    def step(self) -> Step | None:
+        if self.done:
+            return None
+        self.advance(1)
+        own, time = self._filter, self._filter.steps - 1
+        summary = own.summaries[time : time + 1]
+        return ParticlesMoved(
+            particles=self._engine.particles,
+            resampled=bool(own.resampled[time]),
+            ess=float(own.ess[time]),
+            filtered={n: own.process.beliefs(summary, n)[0] for n in self.query.model.hidden},
+            log_likelihood=float(own.log_totals[time]),
+            cost=self._engine.particles,
+            **self.query.place(self._moves - 1),
+        )
+
+    def result(self) -> Any:
+        shown = 1 if self.query.many else _RECENT_STEPS
+        begun = [*self._finished, _posterior(self._filter, shown)]
+        return self.query.answer(
+            lambda i: begun[i] if i < len(begun) else _posterior(self._new_filter(i), shown)
+        )
+
+    def _new_filter(self, sequence: int) -> _Filter:
+        process = process_for(self.query.sequence(sequence), self._engine.proposal)
+        return _Filter(process, self._engine, (self._entropy, sequence))
+
+
+def _posterior(source: _Filter, shown: int) -> ParticlePosterior:
+    process, engine, seed, done = source.process, source.engine, source.seed, source.steps
+    observations, generations = process.observations, tuple(source.recent)[-shown:]
+    steps, span = slice(0, done), slice(0, observations.steps)
+    summaries, log_totals = source.summaries[steps], source.log_totals[steps]
+    ess, resampled = source.ess[steps], source.resampled[steps]
+    if not done:
+        model = observations.model
+        size = len(getattr(model, "initial_mean", [0]))
+        summaries = np.empty((0, model.domain.state_start[-1] or size * (size + 1)))
+
+    @cache
+    def smoothing() -> tuple[Floats, Floats]:
+        rows, lineages = _smooth(_Filter(process, engine, seed), done, summaries.shape[1])
+        return rows, placed(lineages, steps, span)
+
+    @cache
+    def beliefs(kind: Kind, variable: str) -> Beliefs:
+        rows = summaries if kind == "filtered" else smoothing()[0]
+        return _beliefs(process, placed(rows, steps, span), variable, observations)
+
+    @lru_cache(1)
+    def forecast(more: int) -> Callable[[str], Beliefs]:
+        longer = process_for(observations.window(span, more))
+        rows = np.full((more, summaries.shape[1]), np.nan)
+        if done == observations.steps:
+            rng, last = np.random.default_rng((*seed, 1)), generations[-1]
+            particles = last.particles
+            for ahead in range(more):
+                particles, _ = longer.move(rng, particles, engine.particles, done + ahead)
+                rows[ahead] = longer.summarise(particles, last.weights)
+        unseen = observations.window(slice(0, 0), more)
+        return lambda variable: _beliefs(process, rows, variable, unseen)
+
+    note = ""
+    if done and ess.min() < TRUSTED_ESS:
+        note = (
+            f"The effective sample size fell to {ess.min():.1f} at step {ess.argmin()}. "
+            "Use more particles, or a proposal."
+        )
+    return ParticlePosterior(
+        observations=observations,
+        beliefs=beliefs,
+        forecast=forecast,
+        log_z=float(log_totals.sum()),
+        log_z_kind="estimate",
+        exact=False,
+        converged=done == observations.steps and not note,
+        by_step=lambda: {"log_z": log_totals.cumsum(), "ess": ess, "resampled": resampled},
+        note=note,
+        at_hand=("filtered",),
+        generations=generations,
+        smoothing=smoothing,
+    )
+
+
+def _smooth(replay: _Filter, steps: int, width: int) -> tuple[Floats, Floats]:
+    """Run the filter again with the same draws, this time keeping the ancestors."""
+    rows, lineages, genealogy = np.empty((steps, width)), np.empty(steps), Genealogy()
+    for _ in range(steps):
+        genealogy.add(replay.move())
+    ancestry = genealogy.backwards(replay.recent[-1].weights) if steps else ()
+    for back, (particles, weights) in enumerate(ancestry, 1):
+        rows[-back] = replay.process.summarise(particles, weights)
+        lineages[-back] = 1 / np.square(weights).sum()
+    return rows, lineages
+
+
+def _beliefs(process: Process, rows: Floats, variable: str, seen: Observations) -> Beliefs:
+    model = seen.model
+    if variable in model.domain or variable in model.hidden:
+        return process.beliefs(rows, variable)
+    hidden = process.beliefs(rows, model.hidden[0])
+    assert seen.values is not None
+    if isinstance(model, LinearGaussianModel):
+        return linear_moments(model, seen.values, hidden)
+    if isinstance(model, DynamicBayesNet) and model.gaussian is not None:
+        return mixture_moments(model.gaussian, seen.values, hidden)
+    raise ModelError(f"A StateSpaceModel gives beliefs about {model.hidden[0]} only.")

@@ -1,0 +1,278 @@
+"""What inference over time returns."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, overload
+
+import numpy as np
+
+from pgm_widgets.core.errors import EvidenceError, UnknownName, listing, suggestion
+from pgm_widgets.core.results import History, LogZKind, Marginal, MostProbable, rounded
+from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.models.base import counted
+from pgm_widgets.models.temporal.base import TemporalModel, at, checked_steps, split_step
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+Kind = Literal["filtered", "smoothed"]
+KINDS: tuple[Kind, ...] = ("filtered", "smoothed")
+Answer = TypeVar("Answer")
+
+_SHOWN_STEPS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """A continuous variable's `mean`, shaped (steps, size), and `cov`, (steps, size, size)."""
+
+    mean: Floats
+    cov: Floats
+
+    @property
+    def std(self) -> Floats:
+        """Each component's standard deviation, shaped like `mean`."""
+        return np.sqrt(np.diagonal(self.cov, axis1=-2, axis2=-1).clip(0))
+
+    def __getitem__(self, steps: Any) -> "Moments":
+        return Moments(self.mean[steps], self.cov[steps])
+
+    def __len__(self) -> int:
+        return len(self.mean)
+
+
+# With a row per step: the probabilities of a discrete variable's states, or `Moments`.
+Beliefs = Any
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Course:
+    """One variable over time."""
+
+    posterior: "TemporalPosterior"
+    variable: str
+
+    @property
+    def states(self) -> tuple[str, ...]:
+        """The names of the columns; none, if the variable is continuous."""
+        return self.posterior.model.domain.get(self.variable, ())
+
+    @property
+    def filtered(self) -> Beliefs:
+        """P(x[t] | the evidence up to step t), with a row per step."""
+        return self.posterior.beliefs("filtered", self.variable)
+
+    @property
+    def smoothed(self) -> Beliefs:
+        """P(x[t] | all the evidence), with a row per step."""
+        return self.posterior.beliefs("smoothed", self.variable)
+
+    def predict(self, steps: int) -> Beliefs:
+        """P(x[t] | all the evidence) for the `steps` steps after the last."""
+        if not checked_steps(steps, 0):
+            return self.filtered[:0]
+        return self.posterior.forecast(steps)(self.variable)
+
+    def __repr__(self) -> str:
+        return self.posterior.describe([self.variable])
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TemporalPosterior(Mapping[str, Course]):
+    """Every variable's `Course` given one sequence's evidence, and what kind of answer it is.
+
+    Rows are NaN where an unfinished run has not yet been. `log_z` is the log probability, or
+    density, of the evidence so far. `posterior["Mood[3]"]` is one step's smoothed `Marginal`.
+    """
+
+    observations: Observations
+    # Beliefs are worked out when they are first read; `forecast(n)(variable)` is a prediction.
+    beliefs: Callable[[Kind, str], Beliefs]
+    forecast: Callable[[int], Callable[[str], Beliefs]]
+    log_z: float | None
+    log_z_kind: LogZKind | None = "exact"
+    exact: bool = True
+    converged: bool = True
+    # Series with an entry per step filtered so far.
+    by_step: Callable[[], History] = dict
+    note: str = ""
+    # The beliefs that can be read without running the engine again.
+    at_hand: tuple[Kind, ...] = KINDS
+
+    @property
+    def model(self) -> TemporalModel:
+        return self.observations.model
+
+    @property
+    def steps(self) -> int:
+        return self.observations.steps
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self.model.variables
+
+    @property
+    def verdict(self) -> str:
+        if self.exact:
+            return "exact"
+        return f"approximate, {'' if self.converged else 'not '}converged"
+
+    @cached_property
+    def history(self) -> History:
+        """By step, "log_z" of the evidence up to there, and whatever else the engine records."""
+        return self.by_step()
+
+    @property
+    def filtered(self) -> Beliefs:
+        """The one hidden variable's distribution at each step, given the evidence up to there."""
+        return self._only_hidden("filtered").filtered
+
+    @property
+    def smoothed(self) -> Beliefs:
+        """The one hidden variable's distribution at each step, given all the evidence."""
+        return self._only_hidden("smoothed").smoothed
+
+    def predict(self, steps: int) -> Beliefs:
+        """The one hidden variable's distribution at each of the next `steps` steps."""
+        return self._only_hidden(f"predict({steps})").predict(steps)
+
+    def __getitem__(self, variable: object) -> Any:
+        if str(variable) in self.variables:
+            return Course(self, str(variable))
+        name, step = split_step(str(variable))
+        if name not in self.variables:
+            raise UnknownName(f"There is no variable {name!r}.{suggestion(name, self.variables)}")
+        if step is None or not step.isdecimal() or int(step) >= self.steps:
+            raise UnknownName(f"The steps run from {at(name, 0)} to {at(name, self.steps - 1)}.")
+        course = Course(self, name)
+        row = course.smoothed[int(step)]
+        return Marginal(at(name, step), course.states, row) if course.states else row
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.variables)
+
+    def __len__(self) -> int:
+        return len(self.variables)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row per step, and a column per hidden variable, kind of belief, and state or moment."""
+        import pandas as pd
+
+        columns = {
+            (name, kind, label): column
+            for name in self.model.hidden
+            for kind in KINDS
+            for label, column in labelled(self[name].states, self.beliefs(kind, name)).items()
+        }
+        return pd.DataFrame(columns).rename_axis("step")
+
+    def plot(self, variables: Sequence[str] | None = None, predict: int = 0) -> "go.Figure":
+        """A plotly figure of the filtered and smoothed curves, and `predict` steps beyond."""
+        from pgm_widgets.views.temporal.figures import posterior_figure
+
+        return posterior_figure(self, variables, predict)
+
+    def describe(self, variables: Sequence[str]) -> str:
+        heading = f"Posterior over {counted(self.steps, 'step')} ({self.verdict})"
+        if self.log_z is not None:
+            sign = {"exact": "=", "lower": ">=", "upper": "<="}.get(self.log_z_kind or "", "~")
+            heading += f", log Z {sign} {rounded(self.log_z)}"
+        lines = [heading, *filter(None, [self.note])]
+        for name in variables[:8]:
+            for kind in self.at_hand:
+                columns = labelled(self[name].states, self.beliefs(kind, name)[:_SHOWN_STEPS])
+                for label, column in list(columns.items())[:4]:
+                    numbers = abridged(list(map(rounded, column)), self.steps)
+                    lines.append(f"{name} {kind}, {label}: {numbers}")
+        return "\n  ".join(lines)
+
+    def __repr__(self) -> str:
+        return self.describe(self.model.hidden)
+
+    def _only_hidden(self, member: str) -> Course:
+        hidden = self.model.hidden
+        if len(hidden) != 1:
+            raise EvidenceError(
+                f"{listing(hidden)} are all hidden. Name one, as in path[{hidden[0]!r}].{member}."
+            )
+        return Course(self, hidden[0])
+
+
+def labelled(states: Sequence[str], beliefs: Beliefs) -> dict[str, Floats]:
+    """The columns of some beliefs by name."""
+    if states:
+        return dict(zip(states, beliefs.T, strict=True))
+    size = beliefs.mean.shape[1]
+    return {
+        f"{label} {part}" if size > 1 else label: columns[:, part]
+        for part in range(size)
+        for label, columns in (("mean", beliefs.mean), ("std", beliefs.std))
+    }
+
+
+def abridged(items: Sequence[Any], steps: int) -> str:
+    return ", ".join(map(str, items[:_SHOWN_STEPS])) + (", ..." if steps > _SHOWN_STEPS else "")
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MostProbablePath(MostProbable):
+    """The most probable sequence of states: `states` has a list, by step, for each variable.
+
+    A step that an unfinished run has not yet decided is None.
+    """
+
+    states: dict[str, list[str]]  # type: ignore[assignment]
+    observations: Observations
+
+    def __getitem__(self, variable: str) -> Any:
+        if variable not in self.states:
+            raise UnknownName(f"The path has no {variable!r}.{suggestion(variable, self.states)}")
+        return self.states[variable]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row per step, and a column per variable."""
+        import pandas as pd
+
+        return pd.DataFrame(self.states).rename_axis("step")
+
+    def plot(self) -> "go.Figure":
+        """A plotly figure of the path."""
+        from pgm_widgets.views.temporal.figures import path_figure
+
+        return path_figure(self)
+
+    def __repr__(self) -> str:
+        heading = f"Most probable path ({self.verdict}), log score = {rounded(self.log_score)}"
+        rows = (f"{name} = {abridged(own, len(own))}" for name, own in self.states.items())
+        return "\n  ".join([heading, *filter(None, [self.note]), *rows])
+
+
+class Answers(Sequence[Answer], Generic[Answer]):
+    """The answers for many sequences, in their order."""
+
+    def __init__(self, count: int, answer: Callable[[int], Answer]) -> None:
+        self._numbers, self._answer = range(count), answer
+
+    @overload
+    def __getitem__(self, index: int) -> Answer: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Answer]: ...
+    def __getitem__(self, index: int | slice) -> Answer | list[Answer]:
+        if isinstance(index, slice):
+            return list(map(self._answer, self._numbers[index]))
+        return self._answer(self._numbers[index])
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    @cached_property
+    def log_z(self) -> float | None:
+        """The log probability of all the sequences together."""
+        each = [getattr(answer, "log_z", None) for answer in self]
+        return None if None in each else float(np.sum(np.array(each)))
+
+    def __repr__(self) -> str:
+        return f"<Answers for {counted(len(self), 'sequence')}>"

@@ -1,0 +1,98 @@
+"""A run that goes forward through the steps, and then back."""
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.run import CHUNK_SECONDS, Run, Step
+from pgm_widgets.inference.temporal.engine import TemporalQuery
+from pgm_widgets.kernels.arrays import Floats
+
+# Arithmetic operations in one call of a kernel: some hundredths of a second.
+_BLOCK_COST = 2e7
+_LONGEST_BLOCK = 2**16
+
+
+def block_length(step_cost: float) -> int:
+    """How many steps to hand to a kernel at once."""
+    return int(min(max(1, _BLOCK_COST / step_cost), _LONGEST_BLOCK))
+
+
+def overlap(steps: slice, span: slice) -> slice:
+    start = min(max(steps.start, span.start), span.stop)
+    return slice(start, max(start, min(steps.stop, span.stop)))
+
+
+def placed(rows: Floats, steps: slice, span: slice) -> Floats:
+    """A read-only array for the steps of `span`, with `rows` at `steps` and NaN at the others.
+
+    A run never changes a row that it has passed, so a full array needs no copy.
+    """
+    answer = rows.view()
+    if len(rows) < span.stop - span.start:
+        answer = np.full((span.stop - span.start, *rows.shape[1:]), np.nan)
+        answer[steps.start - span.start : steps.stop - span.start] = rows
+    answer.flags.writeable = False
+    return answer
+
+
+class TwoPasses(Run[Any]):
+    """Each move takes one step forward or, after the last, one step back."""
+
+    def __init__(self, query: TemporalQuery) -> None:
+        self.query, self._steps, self._moves = query, query.observations.steps, 0
+
+    @property
+    def done(self) -> bool:
+        return self._moves == 2 * self._steps
+
+    @property
+    def progress(self) -> float:
+        return self._moves / (2 * self._steps)
+
+    @property
+    def filtered_steps(self) -> slice:
+        return slice(0, min(self._moves, self._steps))
+
+    @property
+    def smoothed_steps(self) -> slice:
+        return slice(min(2 * self._steps - self._moves, self._steps), self._steps)
+
+    def step(self) -> Step | None:
+        if self.done:
+            return None
+        forward = self._moves < self._steps
+        self.advance(1)
+        return self._record(self._moves - 1 if forward else self.smoothed_steps.start, forward)
+
+    def advance(self, moves: int) -> None:
+        goal = min(self._moves + moves, 2 * self._steps)
+        while self._moves < goal:
+            count = min(goal - self._moves, self._block)
+            if self._moves < self._steps:
+                self._moves = self._forward(self._moves, min(self._moves + count, self._steps))
+            else:
+                stop = self.smoothed_steps.start
+                self._backward(stop - count, stop)
+                self._moves += count
+
+    def work(self, seconds: float = CHUNK_SECONDS) -> None:
+        # The cost of a step is known well enough to begin with a whole block.
+        self._moves_per_second = self._moves_per_second or self._block / 0.1
+        super().work(seconds)
+
+    @property
+    @abstractmethod
+    def _block(self) -> int:
+        """The most steps for one call of `_forward` or `_backward`."""
+
+    @abstractmethod
+    def _forward(self, start: int, stop: int) -> int:
+        """Take those steps, and return the step to go on from."""
+
+    @abstractmethod
+    def _backward(self, start: int, stop: int) -> None: ...
+
+    @abstractmethod
+    def _record(self, step: int, forward: bool) -> Step: ...

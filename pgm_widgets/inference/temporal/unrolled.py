@@ -1,0 +1,234 @@
+"""Any engine for static models, on a dynamic network that is unrolled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from math import inf
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.errors import ImpossibleEvidence, ModelError
+from pgm_widgets.core.evidence import Evidence, read_finding
+from pgm_widgets.core.factor import Factor
+from pgm_widgets.core.results import Posterior
+from pgm_widgets.core.run import CHUNK_SECONDS, Run, Step
+from pgm_widgets.inference.engine import Engine
+from pgm_widgets.inference.exact.plans import exact_cost
+from pgm_widgets.inference.queries import start
+from pgm_widgets.inference.temporal.emissions import add_log_densities, mixture_moments
+from pgm_widgets.inference.temporal.engine import TemporalQuery
+from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.inference.temporal.records import OnUnrolled
+from pgm_widgets.inference.temporal.results import (
+    Beliefs,
+    Kind,
+    MostProbablePath,
+    TemporalPosterior,
+)
+from pgm_widgets.models.base import DiscreteModel
+from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.models.temporal.base import at
+from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
+from pgm_widgets.models.undirected import FactorGraph
+
+# Unrolling more than this only to learn its cost would take seconds.
+_MOST_NODES_TO_WEIGH = 50_000
+
+
+def maximised(model: DynamicBayesNet) -> tuple[str, ...]:
+    """The variables of a most probable path. Leaves are summed out where they are not observed."""
+    return tuple(name for name in model.domain if name not in model.leaves)
+
+
+@dataclass(frozen=True)
+class Unrolled:
+    """One sequence as a static question. `log_scale` was taken out of Gaussian likelihoods."""
+
+    network: BayesNet
+    evidence: dict[str, Any]
+    log_scale: float
+
+
+def unroll(observations: Observations) -> Unrolled:
+    """The network and its findings. Gaussian observations become soft findings on the state."""
+    model, steps = observations.model, observations.steps
+    assert isinstance(model, DynamicBayesNet)
+    network = model.plans.get(("unrolled", steps), lambda: model.unroll(steps))
+    evidence = observations.discrete_findings()
+    if model.gaussian is None or observations.values is None:
+        return Unrolled(network, evidence, 0.0)
+    name, states = model.hidden[0], model.states(model.hidden[0])
+    with np.errstate(divide="ignore"):
+        logs = np.log(observations.track(name).rows(slice(0, steps)))
+    add_log_densities(model.gaussian, observations.values, logs)
+    shifts = np.nan_to_num(logs.max(axis=1), neginf=0)
+    # A density is never 0, however far out.
+    rows = np.where(logs > -inf, np.exp(logs - shifts[:, None]).clip(np.finfo(float).tiny), 0)
+    evidence = {at(name, t): dict(zip(states, row, strict=True)) for t, row in enumerate(rows)}
+    log_scale = (shifts + observations.log_scales(slice(0, steps))).sum()
+    return Unrolled(network, evidence, float(log_scale))
+
+
+def unrolled_cost(observations: Observations) -> float:
+    """The table entries that junction trees of the unrolled sequences would compute."""
+    if observations.steps * len(observations.model.domain) > _MOST_NODES_TO_WEIGH:
+        return inf
+    each = (unroll(observations.window(observations.span(i))) for i in range(observations.count))
+    return sum(exact_cost(own.network, Evidence(own.network.domain, own.evidence)) for own in each)
+
+
+def _without(unrolled: Unrolled, leaves: set[str]) -> tuple[DiscreteModel, dict[str, Any]]:
+    """The same question with `leaves` summed out, so that an engine may maximise over the rest."""
+    network, factors = unrolled.network, []
+    for name in network.variables:
+        if name not in leaves:
+            factors.append(network.factor(name))
+        elif name in unrolled.evidence:
+            _, likelihood = read_finding(name, network.states(name), unrolled.evidence[name])
+            factors.append(Factor(dict(network.axes(name)[:-1]), network.table(name) @ likelihood))
+    kept = {name: finding for name, finding in unrolled.evidence.items() if name not in leaves}
+    return FactorGraph(factors), kept
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class UnrolledPosterior(TemporalPosterior):
+    """`unrolled` is the engine's own answer, with its joints, errors and diagnostics.
+
+    The engine runs once more for each step when `filtered` is first read.
+    """
+
+    unrolled: Posterior
+
+
+class UnrolledRun(Run[Any]):
+    """The runs of a static engine on each sequence in turn."""
+
+    def __init__(self, query: TemporalQuery, engine: Engine) -> None:
+        self.query, self._engine = query, engine
+        self._results: list[Any] = []
+        self._begin()
+
+    @property
+    def done(self) -> bool:
+        return self._run.done and len(self._results) + 1 == self.query.observations.count
+
+    @property
+    def progress(self) -> float | None:
+        return (len(self._results) + (self._run.progress or 0)) / self.query.observations.count
+
+    def step(self) -> Step | None:
+        step = self._drive(lambda run: run.step())
+        return step and OnUnrolled(step, self._network, len(self._results))
+
+    def advance(self, moves: int) -> None:
+        if self.query.observations.count > 1:
+            return super().advance(moves)
+        return self._drive(lambda run: run.advance(moves))
+
+    def work(self, seconds: float = CHUNK_SECONDS) -> None:
+        self._drive(lambda run: run.work(seconds))
+
+    def result(self) -> Any:
+        results = [*self._results, self._answer()]
+
+        def for_sequence(sequence: int) -> Any:
+            return results[sequence] if sequence < len(results) else None
+
+        return self.query.answer(for_sequence)
+
+    def _drive(self, move: Callable[[Run[Any]], Any]) -> Any:
+        if self._run.done and not self.done:
+            self._results.append(self._answer())
+            self._begin()
+        return self._naming_findings(lambda: move(self._run))
+
+    def _begin(self) -> None:
+        query = self.query
+        self._own = query.sequence(len(self._results))
+        self._unrolled = unrolled = unroll(self._own)
+        self._network: DiscreteModel = unrolled.network
+        findings, over = unrolled.evidence, None
+        if query.task == "most_probable":
+            names, steps = query.over or maximised(query.model), range(self._own.steps)
+            summed = {at(n, t) for n in query.model.leaves if n not in names for t in steps}
+            self._network, findings = _without(unrolled, summed)
+            if not set(names) >= set(maximised(query.model)):
+                over = [at(name, step) for step in steps for name in names]
+        self._run = self._naming_findings(
+            lambda: start(self._network, findings, engine=self._engine, task=query.task, over=over)
+        )
+
+    def _naming_findings(self, work: Callable[[], Any]) -> Any:
+        """Findings that were summed into factors can be named only on the whole network."""
+        try:
+            return work()
+        except (ImpossibleEvidence, ModelError):
+            if self._network is not self._unrolled.network:
+                start(self._unrolled.network, self._unrolled.evidence).finish()
+            raise
+
+    def _answer(self) -> Any:
+        static, own = self._naming_findings(self._run.result), self._own
+        log_scale = self._unrolled.log_scale
+        if self.query.task == "marginals":
+            return _posterior(static, own, self._engine, log_scale)
+        states = {
+            name: [static.states.get(at(name, step)) for step in range(own.steps)]
+            for name in self.query.over or maximised(self.query.model)
+        }
+        return MostProbablePath(
+            states=states,
+            log_score=static.log_score + log_scale,
+            upper_bound=static.upper_bound + log_scale,
+            proven=static.proven,
+            exact=static.exact,
+            converged=static.converged,
+            history=static.history,
+            note=static.note,
+            observations=own,
+        )
+
+
+def _posterior(
+    static: Posterior, own: Observations, engine: Engine, log_scale: float
+) -> UnrolledPosterior:
+    model: Any = own.model
+
+    def run_on(steps: int, more: int = 0) -> UnrolledPosterior:
+        return UnrolledRun(TemporalQuery(own.window(slice(0, steps), more)), engine).finish()
+
+    @cache
+    def table(kind: Kind) -> Any:
+        """All the variables' states side by side, with a row per step."""
+        if kind == "smoothed":
+            return static.probs.reshape(own.steps, -1)
+        smoothed = table("smoothed")
+        earlier = (run_on(t).unrolled.probs[-smoothed.shape[1] :] for t in range(1, own.steps))
+        return np.array([*(row.copy() for row in earlier), smoothed[-1]])
+
+    def beliefs(kind: Kind, variable: str) -> Beliefs:
+        if variable not in model.domain:
+            assert own.values is not None
+            return mixture_moments(model.gaussian, own.values, beliefs(kind, model.hidden[0]))
+        index, bounds = model.domain.index(variable), model.domain.state_start
+        return table(kind)[:, bounds[index] : bounds[index + 1]]
+
+    @lru_cache(1)
+    def forecast(steps: int) -> Callable[[str], Beliefs]:
+        longer = run_on(own.steps, steps)
+        return lambda variable: longer[variable].smoothed[-steps:]
+
+    return UnrolledPosterior(
+        observations=own,
+        beliefs=beliefs,
+        forecast=forecast,
+        log_z=None if static.log_z is None else static.log_z + log_scale,
+        log_z_kind=static.log_z_kind,
+        exact=static.exact,
+        converged=static.converged,
+        by_step=lambda: static.history,
+        note=static.note,
+        at_hand=("smoothed",),
+        unrolled=static,
+    )
