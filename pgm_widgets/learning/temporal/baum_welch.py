@@ -1,0 +1,123 @@
+"""The Baum-Welch algorithm: EM for HMMs and dynamic networks.
+
+The E-step is forward-backward, which gives the expected number of times that each entry of each
+table is used. The M-step normalises those counts. See Rabiner (1989), section III.C.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pgm_widgets.core.errors import listing
+from pgm_widgets.inference.temporal.sweep import DeadEnd
+from pgm_widgets.inference.temporal.sweeps import forward_pass, new_sweep, raise_impossible
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.learning.em import EMProblem
+from pgm_widgets.learning.priors import Prior, estimate, log_prior, pseudo_counts
+from pgm_widgets.learning.script import Pausing
+from pgm_widgets.learning.temporal.gaussians import GaussianData, Sums
+from pgm_widgets.learning.temporal.sequences import SequenceData
+from pgm_widgets.models.base import counted
+from pgm_widgets.models.temporal.base import at, split_step
+from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """Counts by table, and for Gaussian emissions their sums and the states that have collapsed."""
+
+    counts: Mapping[str, Floats]
+    sums: Sums | None = None
+    collapsed: tuple[str, ...] = ()
+
+
+class BaumWelch(EMProblem[Any, Statistics]):
+    """Its parameters are the model itself. Without a prior, zeros in the given tables stay zeros."""
+
+    method = "Baum-Welch"
+
+    def __init__(self, data: SequenceData, prior: Prior | None) -> None:
+        model = data.observations.model
+        assert isinstance(model, DynamicBayesNet)
+        self.given, self.observations = model, data.observations
+        self._columns, self._prior = data.columns, prior
+        self.default_restarts = 1 if model.is_complete else 5
+        if prior is not None:
+            prior.check_names(model.families)
+        self.shapes = {key: tuple(len(own) for _, own in model.axes(key)) for key in model.families}
+        self._pseudo = {key: pseudo_counts(prior, key, own) for key, own in self.shapes.items()}
+        values = data.observations.values
+        self.gaussians = None if values is None else GaussianData(model.emitted[0], values)
+
+    def initial(self, rng: np.random.Generator, attempt: int) -> Any:
+        model: Any = self.given
+        drawn = [key for key in model.families if attempt or model.cpd(key) is None]
+        model = model.with_tables({key: self._random_table(rng, key, attempt) for key in drawn})
+        if self.gaussians is not None and (attempt or model.gaussian.mean is None):
+            states = len(model.states(model.hidden[0]))
+            model = model.with_gaussian(self.gaussians.seeded(rng, states))
+        return model
+
+    def expect(self, parameters: Any) -> Pausing[tuple[float, Statistics]]:
+        steps = self.observations.steps
+        try:
+            sweep = yield from forward_pass(new_sweep(parameters, self.observations))
+        except DeadEnd as end:
+            raise_impossible(parameters, self.observations, end.step)
+        for stop in range(steps, 0, -sweep.block):
+            sweep.backward(max(0, stop - sweep.block), stop, counting=True)
+            yield
+        everything = slice(0, steps)
+        if self.gaussians is None:
+            return sweep.log_score(everything), Statistics(sweep.counts())
+        beliefs = sweep.beliefs("smoothed", parameters.hidden[0], everything)
+        sums = self.gaussians.sums(beliefs, parameters.gaussian)
+        statistics = Statistics(sweep.counts(), sums, self.collapsed(parameters))
+        return sweep.log_score(everything), statistics
+
+    def maximize(self, statistics: Statistics, parameters: Any) -> Any:
+        model = parameters.with_tables(
+            {
+                key: estimate(counts, self._pseudo[key], parameters.table(key))
+                for key, counts in statistics.counts.items()
+            }
+        )
+        if self.gaussians is None or statistics.sums is None:
+            return model
+        return model.with_gaussian(self.gaussians.estimate(statistics.sums, parameters.gaussian))
+
+    def model(self, parameters: Any) -> Any:
+        return parameters
+
+    def log_prior(self, parameters: Any) -> float:
+        if self._prior is None:
+            return 0.0
+        return sum(log_prior(parameters.table(key), own) for key, own in self._pseudo.items())
+
+    def collapsed(self, model: Any) -> tuple[str, ...]:
+        numbers = [] if self.gaussians is None else self.gaussians.collapsed(model.gaussian)
+        return tuple(model.states(model.hidden[0])[number] for number in numbers)
+
+    def details(self, statistics: Statistics) -> dict[str, Any]:
+        sequences = counted(self.observations.count, "sequence")
+        note = f"{counted(self.observations.steps, 'step')} in {sequences}."
+        if statistics.collapsed:
+            note += (
+                f" The variance of state {listing(statistics.collapsed)} fell to nothing, which "
+                "inflates the likelihood: try fewer states."
+            )
+        shared = {"columns": self._columns, "prior": self._prior}
+        return {"counts": statistics.counts, "note": note, **shared}
+
+    def _random_table(self, rng: np.random.Generator, family: str, attempt: int) -> Floats:
+        shape, parents = self.shapes[family], self.given.parents(family)
+        table = rng.gamma(2.0, size=shape)
+        # Hidden states mostly persist, and EM finds them much sooner from a start that does.
+        if attempt % 2 == 0 and (own_past := at(split_step(family)[0], "t-1")) in parents:
+            by_past = np.moveaxis(table, parents.index(own_past), -2)
+            by_past += 4 * shape[-1] * np.eye(shape[-1])
+        if self.given.cpd(family) is not None:
+            table *= self.given.table(family) > 0
+        return table / table.sum(axis=-1, keepdims=True)

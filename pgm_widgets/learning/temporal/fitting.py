@@ -1,0 +1,43 @@
+"""`fit` and `log_likelihood` for models over time."""
+
+from typing import Any
+
+from pgm_widgets.core.errors import ModelError
+from pgm_widgets.core.run import Run
+from pgm_widgets.learning.em import EMRun
+from pgm_widgets.learning.options import FitOptions, split
+from pgm_widgets.learning.results import Fitted
+from pgm_widgets.learning.script import completed
+from pgm_widgets.learning.temporal.baum_welch import BaumWelch
+from pgm_widgets.learning.temporal.counting import CountingRun, can_count
+from pgm_widgets.learning.temporal.likelihood import sequences_log_likelihood
+from pgm_widgets.learning.temporal.sequences import DATA_OPTIONS, read_sequence_data
+from pgm_widgets.models.temporal.base import TemporalModel
+from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
+from pgm_widgets.models.temporal.state_space import StateSpaceModel
+
+
+def start_fit(model: TemporalModel, data: Any, options: FitOptions, **rest: Any) -> Run[Fitted]:
+    """Count, where the data leave nothing to infer; otherwise run Baum-Welch."""
+    if not isinstance(model, DynamicBayesNet):
+        raise ModelError(
+            f"fit takes an HMM or a DynamicBayesNet. For a {type(model).__name__}, maximise "
+            "infer(...).log_z with an optimiser such as scipy.optimize.minimize."
+        )
+    read = read_sequence_data(model, data, **split(rest, DATA_OPTIONS)[0])
+    if lacking := read.observations.model.missing_states():  # type: ignore[attr-defined]
+        raise ModelError(f"{lacking[0]} is never observed, so the model must declare its states.")
+    problem = BaumWelch(read, options.prior)
+    return CountingRun(problem) if can_count(problem) else EMRun(problem, options)
+
+
+def log_likelihood(model: TemporalModel, data: Any, **rest: Any) -> float:
+    """The log probability, or density, of the data, with whatever they lack summed out."""
+    if isinstance(model, StateSpaceModel):
+        raise ModelError(
+            "A StateSpaceModel's likelihood can only be estimated: read log_z from "
+            "infer(model, data, engine=ParticleFilter())."
+        )
+    model.require_complete()
+    read = read_sequence_data(model, data, **split(rest, DATA_OPTIONS)[0])
+    return completed(sequences_log_likelihood(read.observations))
