@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from pgm_widgets.core.errors import PGMError
+from pgm_widgets.core.errors import PGMError, TooLarge
 from pgm_widgets.views.blocks import Block, Text
 from pgm_widgets.widgets.card import Card
 
@@ -21,6 +21,8 @@ class Pending:
         try:
             # One key for all tabs, so that leaving a tab drops the work that waits for it.
             made = self._card.later(self, (report, *inputs), partial(_made, report, *inputs))
+        except TooLarge:
+            made = [Text("The analyses are exact, and this model is too large for that.", "error")]
         except PGMError as error:
             made = [Text(str(error), "error")]
         if made is None:

@@ -35,6 +35,7 @@ class Analysis(Feature):
         self._target = self._state = ""
         self._spread = 0.1
         self._pending = Pending(widget)
+        widget.observe(self._keep_a_target, "model")
 
     @property
     def is_on(self) -> bool:
@@ -152,6 +153,12 @@ class Analysis(Feature):
         if self.rows is not None:
             tabs.append(Tab(PREDICT, self._predictions))
         return tabs
+
+    def _keep_a_target(self, change: Any) -> None:
+        """An edit may remove the target. Its stand-in must not then wander with the selection."""
+        if self._is_on and self._target not in change.new.domain:
+            self._target = self.target
+            self.widget.feature(DataRows).hide(self._target)
 
     def _is_possible(self) -> bool:
         return bool(self.widget.model.variables) and self.widget.model.is_complete

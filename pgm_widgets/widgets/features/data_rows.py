@@ -2,22 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from pgm_widgets.core.errors import DataError
 from pgm_widgets.views.blocks import Block, Button, Number, Row, Text, Upload
 from pgm_widgets.widgets.feature import Feature
 from pgm_widgets.widgets.findings import without
+from pgm_widgets.widgets.learning.form import TABLE_FILES
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from pgm_widgets.io.data import Dataset
     from pgm_widgets.widgets.model_widget import ModelWidget
-
-_TABLE_FILES = ".csv,.tsv,.txt,.xlsx,.parquet,.gz"
 
 
 class DataRows(Feature):
@@ -36,8 +33,8 @@ class DataRows(Feature):
 
         frame = None if data is None else read_frame(data)
         dataset = None if frame is None else read_data(frame, self.widget.model.domain)
-        if dataset is not None and len(dataset.hidden) == len(dataset.domain):
-            raise DataError("The data record none of the model's variables.")
+        if dataset is not None and not len(dataset):
+            raise DataError("The data have no rows.")
         self.frame, self._dataset, self.row = frame, dataset, 0
 
     def dataset(self) -> "Dataset":
@@ -59,8 +56,13 @@ class DataRows(Feature):
         self.widget.update(evidence=self._findings())
 
     def stepping_controls(self, on_data: Callable[[Any], object]) -> Sequence[Block]:
+        def on_file(name: str, content: bytes) -> None:
+            from pgm_widgets.io.data.frames import read_upload
+
+            on_data(read_upload(name, content))
+
         about = "Step through the rows of a table, and score predictions on it"
-        upload = Upload("Data…", lambda *file: on_data(_uploaded(*file)), _TABLE_FILES, help=about)
+        upload = Upload("Data…", on_file, TABLE_FILES, help=about)
         if self.frame is None:
             return [upload]
         row, count = self.row, len(self.frame)
@@ -89,11 +91,3 @@ class DataRows(Feature):
 
     def _is_shown(self) -> bool:
         return self.row > 0 and self._is_current() and self._findings() == self.widget.evidence
-
-
-def _uploaded(name: str, content: bytes) -> "pd.DataFrame":
-    from pgm_widgets.io.data import read_frame
-
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, Path(name).name)).write_bytes(content)
-        return read_frame(path)

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 Chart = dict[str, Any]
 MOST_BARS = 12
 LEGEND_ABOVE = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "traceorder": "normal"}
-_ROW_HEIGHT, _MARGINS, _WIDEST_LABEL = 22, 80, 300
+WIDEST_LABEL = 300
+_ROW_HEIGHT, _MARGINS = 22, 80
 
 
 def bars(name: str, lengths: Any, colour: str, hovers: Iterable[str], **more: Any) -> Chart:
@@ -39,7 +40,7 @@ def rows_layout(labels: Sequence[str], axis_title: str, **xaxis: Any) -> Chart:
         "xaxis": {"title": {"text": plain(axis_title)}, "fixedrange": True} | xaxis,
         "yaxis": {
             "tickvals": list(range(len(labels))),
-            "ticktext": [plain(shortened(label, _WIDEST_LABEL)) for label in labels],
+            "ticktext": [plain(shortened(label, WIDEST_LABEL)) for label in labels],
             "range": [len(labels) - 0.4, -0.6],
             "ticklabelstandoff": 5,
             "showgrid": False,

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from pgm_widgets.views.figures.analysis.bars import (
     MOST_BARS,
+    WIDEST_LABEL,
     Chart,
     as_figure,
     bars,
@@ -12,6 +13,7 @@ from pgm_widgets.views.figures.analysis.bars import (
     rows_layout,
 )
 from pgm_widgets.views.figures.style import PALETTE
+from pgm_widgets.views.lettering import shortened
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +49,7 @@ def tornado_chart(top: "pd.DataFrame", posterior: float, axis_title: str) -> Cha
         ]
         return bars(name, top[column] - posterior, colour, hovers, base=posterior)
 
-    layout = rows_layout(list(top["entry"]), axis_title, tickformat=".3~p")
+    layout = rows_layout([*map(_label, top["entry"])], axis_title, tickformat=".3~p")
     return {
         "data": [
             side("low", "entry lowered", PALETTE[1]),
@@ -55,3 +57,11 @@ def tornado_chart(top: "pd.DataFrame", posterior: float, axis_title: str) -> Cha
         ],
         "layout": layout | {"shapes": line_at(posterior), "showlegend": True},
     }
+
+
+def _label(entry: str) -> str:
+    """Where an entry is too wide, its parents' states say more than their names do."""
+    own, bar, given = entry.partition(" | ")
+    if shortened(entry, WIDEST_LABEL) == entry:
+        return entry
+    return own + bar + ", ".join(part.split("=", 1)[-1] for part in given.split(", "))
