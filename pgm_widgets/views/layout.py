@@ -9,12 +9,13 @@ import numpy as np
 
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.views.scene import Edge, Node, NodeId, Positions, Scene
+from pgm_widgets.views.stress_layout import stress_layout
 
 _POINTS_PER_INCH = 72
 _GAP = 24
 # The shape of a usual canvas, to choose between layers that run down and across.
 _CANVAS = np.array([900, 560])
-_MOST_AIRY, _MOST_SPRUNG, _MOST_LAYERED_EDGES, _LONGEST_RIBBON = 12, 150, 2000, 6
+_MOST_AIRY, _MOST_SPRUNG, _MOST_LAYERED_EDGES, _LONGEST_RIBBON = 12, 150, 500, 6
 # Graphviz keeps global state.
 _graphviz_lock = Lock()
 
@@ -27,12 +28,12 @@ def arrange(nodes: Collection[Node], edges: Collection[Edge], layered: bool = Tr
     sizes = scene.boxes[:, 2:]
     ends = [(scene.indices[edge.source], scene.indices[edge.target]) for edge in edges]
     centres = None if edges else _in_rows(sizes)
-    if edges and layered and len(edges) <= _MOST_LAYERED_EDGES:
+    if edges and layered and max(len(nodes), len(edges)) <= _MOST_LAYERED_EDGES:
         centres = _in_layers(sizes, ends)
     if centres is None and len(nodes) <= _MOST_SPRUNG:
         centres = _by_springs(sizes, ends)
     if centres is None:
-        centres = _on_lattice(sizes, _graphviz("sfdp", "overlap=true", sizes, ends))
+        centres = _on_lattice(sizes, stress_layout(len(nodes), ends))
     centres = (centres - (centres - sizes / 2).min(axis=0)).round()
     return scene.moved(dict(zip(scene.indices, centres.tolist(), strict=True)))
 
@@ -115,7 +116,7 @@ def _on_lattice(sizes: Floats, centres: Floats) -> Floats:
     """Remove overlaps, by moving each node to the nearest free cell of a half-empty lattice."""
     cell = sizes.max(axis=0) + _GAP
     shape = _CANVAS / cell
-    shape *= (3 * len(centres) / shape.prod()) ** 0.5
+    shape *= ((3 if len(centres) > _MOST_SPRUNG else 1.8) * len(centres) / shape.prod()) ** 0.5
     wanted = (centres * shape / (np.ptp(centres, axis=0) + 1)).round().astype(int)
     taken: dict[tuple[int, int], None] = {}
     for x, y in wanted.tolist():

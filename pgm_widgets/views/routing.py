@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.kernels.arrays import Floats, Ints
 from pgm_widgets.views.scene import Scene
 
 _MOST_ROUTED = 200
 # How far the control point lies to the side of the midpoint, in order of preference.
 _BENDS = np.array([0, 50, -50, 100, -100, 160, -160, 230, -230, 310, -310])
-_TIMES = np.linspace(0, 1, 26)[1:-1, None]
+_TIMES = np.linspace(0, 1, 26)[1:-1, None, None]
 _CLEARANCE = 6
 
 
@@ -26,21 +27,31 @@ def bends(scene: Scene, ends: Iterable[tuple[int, int]]) -> list[float]:
     pairs = list(ends)
     if max(len(pairs), len(scene.nodes)) > _MOST_ROUTED:
         return [0.0] * len(pairs)
-    return [_least_bend(scene.boxes, *pair) for pair in pairs]
+    boxes, ends_of = scene.boxes, np.array(pairs, np.int64).reshape(-1, 2)
+    chosen, blocked = np.zeros(len(pairs)), np.arange(len(pairs))
+    for bend in _BENDS:
+        if blocked.size:
+            clear = _is_clear(boxes, ends_of[blocked], bend)
+            chosen[blocked[clear]], blocked = bend, blocked[~clear]
+    return chosen.tolist()
 
 
 def control_point(start: Floats, end: Floats, bend: float) -> Floats:
-    dx, dy = end - start
-    return (start + end) / 2 + np.array([-dy, dx]) * bend / (np.hypot(dx, dy) or 1)
+    """For one edge, or for a row of `start` and `end` per edge."""
+    along = end - start
+    length = np.linalg.norm(along, axis=-1, keepdims=True).clip(min=1e-9)
+    return (start + end) / 2 + along[..., ::-1] * [-1, 1] * bend / length
 
 
-def _least_bend(boxes: Floats, source: int, target: int) -> float:
-    others = np.delete(boxes, [source, target], axis=0)
-    start, end = boxes[source, :2], boxes[target, :2]
-    for bend in _BENDS:
-        control = control_point(start, end, bend)
-        points = (1 - _TIMES) ** 2 * start + 2 * _TIMES * (1 - _TIMES) * control + _TIMES**2 * end
-        gaps = np.abs(points[:, None] - others[:, :2]) - others[:, 2:] / 2
-        if not ((gaps[..., 0] < _CLEARANCE) & (gaps[..., 1] < _CLEARANCE)).any():
-            return float(bend)
-    return 0.0
+def _is_clear(boxes: Floats, ends: Ints, bend: float) -> NDArray[np.bool_]:
+    start, end = boxes[ends[:, 0], :2], boxes[ends[:, 1], :2]
+    control = control_point(start, end, bend)
+    points = (1 - _TIMES) ** 2 * start + 2 * _TIMES * (1 - _TIMES) * control + _TIMES**2 * end
+    # By time, edge and node.
+    across, down = (
+        np.abs(points[..., axis, None] - boxes[:, axis]) < boxes[:, 2 + axis] / 2 + _CLEARANCE
+        for axis in (0, 1)
+    )
+    hits = (across & down).any(axis=0)
+    np.put_along_axis(hits, ends, False, axis=1)
+    return ~hits.any(axis=1)

@@ -145,6 +145,14 @@ class Bars:
     # The numbers answer an earlier question, and are drawn pale.
     stale: bool = False
 
+    @classmethod
+    def of_assignment(cls, domain: Domain, states: Mapping[str, str]) -> "Bars":
+        """A full bar at each of `states`, and no percentages."""
+        probs = np.zeros(domain.state_start[-1])
+        rows = zip(domain.names, domain.states, domain.state_start, strict=False)
+        probs[[at + own.index(states[name]) for name, own, at in rows if name in states]] = 1
+        return cls(domain, probs, percentages=False)
+
 
 @dataclass(frozen=True)
 class Marks:

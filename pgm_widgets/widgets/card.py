@@ -48,12 +48,12 @@ class Card(Part, anywidget.AnyWidget):
     open_tab: str | None = None
 
     def __init__(self) -> None:
-        self._card_lock = Condition()
+        self.lock = self._card_lock = Condition()
         self._card_depth = 0
         self._card_page = Page(self)
         self._card_snapshot = Snapshot(self.svg)
-        self._card_background = Background(self._card_lock, self.refresh)
-        self.runner = Runner(self._card_lock, self._card_publishing)
+        self._card_background = Background(self.lock, self.refresh)
+        self.runner = Runner(self.lock, self._card_publishing)
         self.parts: list[Part] = [self]
         self.notices: list[Banner] = []
         # The centres of the nodes that the user has dragged.
@@ -90,7 +90,7 @@ class Card(Part, anywidget.AnyWidget):
     @contextmanager
     def changing(self) -> Iterator[None]:
         """Lock the card while its state changes, and then bring the page up to date."""
-        with self._card_lock:
+        with self.lock:
             self._card_depth += 1
             try:
                 yield
@@ -113,8 +113,10 @@ class Card(Part, anywidget.AnyWidget):
 
     def wait(self, timeout: float | None = None) -> None:
         """Block until the run has ended or is paused, and the page shows all that follows."""
-        with self._card_lock:
-            self._card_lock.wait_for(
+        for part in list(self.parts):
+            part.settle(timeout)
+        with self.lock:
+            self.lock.wait_for(
                 lambda: not (self.runner.busy or self._card_background.busy), timeout
             )
         self._card_snapshot.flush()
@@ -123,9 +125,9 @@ class Card(Part, anywidget.AnyWidget):
 
     def wait_for_answer(self) -> None:
         """Give a run a moment to yield its first result, unless the caller is mid-change."""
-        with self._card_lock:
+        with self.lock:
             if not self._card_depth:
-                self._card_lock.wait_for(
+                self.lock.wait_for(
                     lambda: self.runner.result is not None or not self.runner.busy,
                     FIRST_ANSWER_SECONDS,
                 )
@@ -140,7 +142,7 @@ class Card(Part, anywidget.AnyWidget):
 
     def svg(self) -> str:
         """A picture of the card as it is now."""
-        with self._card_lock:
+        with self.lock:
             page = self._card_page
             return picture(page.scene(), page.bars(), page.marks(), page.panel())
 
@@ -183,7 +185,7 @@ class Card(Part, anywidget.AnyWidget):
             except PGMError as error:
                 self.notify(str(error), "error")
             if self.runner.starts != before:
-                self._card_lock.wait_for(lambda: not self.runner.busy, _GRACE_SECONDS)
+                self.lock.wait_for(lambda: not self.runner.busy, _GRACE_SECONDS)
 
     def gesture_control(self, id: str, arguments: Sequence[Any] = (), buffers: Any = ()) -> None:
         if callback := self._card_page.callback(id):
@@ -228,7 +230,7 @@ class Card(Part, anywidget.AnyWidget):
         """Pause the run and free the page. Displaying the card opens it again."""
         if self.comm is None:
             return
-        with self._card_lock:
+        with self.lock:
             for part in self.parts:
                 part.closed()
             self.runner.pause()
@@ -240,11 +242,11 @@ class Card(Part, anywidget.AnyWidget):
 
     def send_state(self, key: Any = None) -> None:
         # Or a page that asks for the whole state could get an old one after a newer change.
-        with self._card_lock:
+        with self.lock:
             super().send_state(key)
 
     def __repr__(self) -> str:
-        with self._card_lock:
+        with self.lock:
             return self.summary()
 
     def _ipython_display_(self) -> None:

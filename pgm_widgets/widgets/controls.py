@@ -67,7 +67,13 @@ def settings_controls(settings: Chosen, on_change: Callable[[Chosen], object]) -
         elif int in types or float in types:
             hint = _AUTOMATIC if NoneType in types else ""
             controls.append(
-                Entry(label, "" if value is None else str(value), typed, hint, help=help)
+                Entry(
+                    label,
+                    "" if value is None else str(value).removesuffix(".0"),
+                    typed,
+                    hint,
+                    help=help,
+                )
             )
         elif words:
             shown = _AUTOMATIC if value is None else str(value)

@@ -1,5 +1,6 @@
 """Features: parts that plug into the widget of `show`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from pgm_widgets.models.base import DiscreteModel
@@ -21,3 +22,7 @@ class Feature(Part):
     def adapt(self, model: DiscreteModel) -> DiscreteModel:
         """The model to query in place of `model`, on the same variables."""
         return model
+
+    def conditions(self) -> Sequence[str]:
+        """What `adapt` assumes, in words."""
+        return ()

@@ -19,8 +19,9 @@ def shown_in_this_cell(card: Widget) -> None:
         return
     if _before_cell not in shell.events.callbacks["pre_run_cell"]:
         shell.events.register("pre_run_cell", _before_cell)
-        request = getattr(shell, "parent_header", None) or {}
-        _running_cell = request.get("metadata", {}).get("cellId", "")
+        # The hook comes too late to hear of the cell that is running now.
+        running = shell.displayhook.exec_result
+        _running_cell = _name(running.info) if running else ""
     _shown_by_cell.setdefault(_running_cell, set()).add(card)
 
 
@@ -29,10 +30,14 @@ def forget(card: Widget) -> None:
         cards.discard(card)
 
 
+def _name(info: Any) -> str:
+    # Where the front end names no cell, the same code is taken for the same cell.
+    return info.cell_id or info.raw_cell
+
+
 def _before_cell(info: Any) -> None:
     global _running_cell
-    # Where the front end names no cell, the same code is taken for the same cell.
-    _running_cell = info.cell_id or info.raw_cell
+    _running_cell = _name(info)
     for card in _shown_by_cell.pop(_running_cell, ()):
         if not any(card in cards for cards in _shown_by_cell.values()):
             card.close()

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, ClassVar, TypeVar, get_args
 
-import numpy as np
 import traitlets
 
 from pgm_widgets.core.errors import ModelError, SettingError
@@ -145,8 +144,8 @@ class ModelWidget(Card):
             return
         with self.changing():
             model, self._asked = self.model, self._question()
-            for part in self.parts:
-                model = part.adapt(model) if isinstance(part, Feature) else model
+            for feature in self._features:
+                model = feature.adapt(model)
             self.queried_model = model
             if model.variables and model.is_complete:
                 watch = self.feature(Convergence).new_watcher()
@@ -158,7 +157,7 @@ class ModelWidget(Card):
 
     def start_run(self) -> Run[Any]:
         """Called on the worker thread."""
-        with self._card_lock:
+        with self.lock:
             model, evidence, engine, task = (
                 self.queried_model,
                 self.evidence,
@@ -190,14 +189,18 @@ class ModelWidget(Card):
     def own_scene(self) -> Scene:
         """The model's whole graph, laid out when first asked for."""
         if self._own_scene is None:
-            self._own_scene = model_scene(self.model, keep=self._kept_scene)
+            scene, kept = model_scene(self.model, keep=self._kept_scene), self._kept_scene
+            # After an edit of numbers alone, the page need not be sent the scene again.
+            same = kept is not None and (scene.nodes, scene.edges) == (kept.nodes, kept.edges)
+            self._own_scene = kept if kept and same else scene
         return self._own_scene
 
     def summary(self) -> str:
         findings = [describe_finding(*own) for own in self.evidence.items()]
         if len(findings) > _MOST_FINDINGS_LISTED:
             findings = [f"{len(findings):,} findings"]
-        question = f"{self.engine!r} given {', '.join(findings) or 'no evidence'}"
+        given = [text for feature in self._features for text in feature.conditions()] + findings
+        question = f"{self.engine!r} given {', '.join(given) or 'no evidence'}"
         if self.runner.state == "idle":
             return repr(self.model)
         answer = self.runner.error or self.posterior
@@ -252,7 +255,7 @@ class ModelWidget(Card):
     def result_changed(self) -> None:
         result = self.runner.result
         if isinstance(result, MostProbable):
-            self._pictured = _assignment_bars(self.queried_model, result)
+            self._pictured = Bars.of_assignment(self.queried_model.domain, result.states)
         elif isinstance(result, Posterior):
             errors = getattr(result, "standard_errors", None)
             bands = None if errors is None else 2 * errors
@@ -260,6 +263,10 @@ class ModelWidget(Card):
         if result is not None:
             self.pictured_result = result
             self.set_trait("posterior", result)
+
+    @property
+    def _features(self) -> list[Feature]:
+        return [part for part in self.parts if isinstance(part, Feature)]
 
     def _question(self) -> tuple[Any, ...]:
         # Models that differ only in their metadata, as when a node was moved, share their plans.
@@ -298,14 +305,3 @@ class ModelWidget(Card):
             self.evidence = surviving(self.evidence or {}, domain)
         finally:
             self._held -= 1
-
-
-def _assignment_bars(model: DiscreteModel, best: MostProbable) -> Bars:
-    domain = model.domain
-    probs = np.zeros(domain.state_start[-1])
-    rows = zip(domain.names, domain.states, domain.state_start, strict=False)
-    chosen = [
-        at + states.index(best.states[name]) for name, states, at in rows if name in best.states
-    ]
-    probs[chosen] = 1
-    return Bars(domain, probs, percentages=False)

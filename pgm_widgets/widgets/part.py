@@ -76,5 +76,8 @@ class Part:
     def result_changed(self) -> None:
         """Hear that the card's runner has a new result or an error."""
 
+    def settle(self, timeout: float | None) -> None:
+        """Block until work that the part drives by itself has ended. The card is not locked."""
+
     def closed(self) -> None:
         """Hear that the card is closing."""

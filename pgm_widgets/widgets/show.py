@@ -14,7 +14,7 @@ from pgm_widgets.models.topics import TopicModel
 from pgm_widgets.views.model_scene import with_room
 
 # The arguments of `show` that set up `widget.analysis`, and its names for them.
-_ANALYSIS = {"do": "interventions", "target": "target", "cases": "cases", "rows": "rows"}
+_ANALYSIS = {"do": "interventions", "target": "target", "rows": "rows"}
 
 
 @dataclass(frozen=True)
@@ -99,12 +99,15 @@ def show(
         return show_timeline(shown.model, shown.evidence, **options)
     from pgm_widgets.widgets.model_widget import ModelWidget
 
+    document = shown.document
+    if (cases := options.pop("cases", None)) is not None:
+        document = (document or Document.of(shown.model)).update(cases=cases)
     analysis = {trait: options.pop(name) for name, trait in _ANALYSIS.items() if name in options}
     for name in options.keys() - {"engine", "task", "over"}:
-        hint = suggestion(name, ["evidence", "engine", "task", "over", "data", *_ANALYSIS])
+        hint = suggestion(name, ["evidence", "engine", "task", "over", "data", "cases", *_ANALYSIS])
         raise SettingError(f"{name}= is no argument for a {type(shown.model).__name__}.{hint}")
     compile_in_background()
-    widget = ModelWidget(shown.model, shown.evidence, document=shown.document, **options)
+    widget = ModelWidget(shown.model, shown.evidence, document=document, **options)
     with widget.changing():
         for trait, value in analysis.items():
             setattr(widget.analysis, trait, value)

@@ -16,7 +16,8 @@ function Formula({ tex }: Blocks["Formula"]) {
   const katex = useLibrary<typeof import("../katex")>("katex");
   const element = useRef<HTMLDivElement>(null);
   useEffect(() => {
-    katex?.render(tex, element.current!, { displayMode: true, fleqn: true, throwOnError: false, strict: false });
+    // Only inline formulas wrap.
+    katex?.render(`\\displaystyle ${tex}`, element.current!, { throwOnError: false, strict: false });
   }, [katex, tex]);
   return <div class="pgm-formula" ref={element} tabIndex={0} />;
 }

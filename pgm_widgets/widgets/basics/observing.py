@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from math import exp, floor, log
 
-from pgm_widgets.core.results import MostProbable, Posterior
+from pgm_widgets.core.results import MostProbable, Posterior, rounded
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.views.blocks import Block, Button, Text
 from pgm_widgets.views.scene import NodeId
@@ -80,13 +80,13 @@ class Observing(Feature):
         result, widget = self.widget.posterior, self.widget
         if isinstance(result, MostProbable):
             gap = "" if result.proven else f", gap {result.gap:.4g}".replace("inf", "unknown")
-            return [Text(f"log score = {result.log_score:z.6g}{gap}")]
+            return [Text(f"log score = {rounded(result.log_score)}{gap}")]
         if not isinstance(result, Posterior) or result.log_z is None or not result.log_z_kind:
             return ()
         if any(isinstance(finding, dict) for finding in widget.evidence.values()):
             return ()
         sign, log_z = _SIGNS[result.log_z_kind], result.log_z
-        partition = f"log Z {sign} {log_z:z.6g}"
+        partition = f"log Z {sign} {rounded(log_z)}"
         if not isinstance(widget.queried_model, BayesNet):
             prior = widget.prior() if widget.evidence else None
             if prior is None or prior.log_z is None:
