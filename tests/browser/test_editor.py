@@ -101,8 +101,9 @@ def test_the_keyboard_alone_builds_a_network(stage):
     stage.page.keyboard.type("Rain\n")
     expect(card.get_by_role("alert")).to_have_text("That name is taken.")
     press(card, "Escape")
-    while not stage.page.evaluate("document.activeElement.matches('.pgm-sheet input')"):
-        press(card, "Tab")
+    for _ in range(25):
+        if not stage.page.evaluate("document.activeElement.matches('.pgm-sheet input')"):
+            press(card, "Tab")
     press(card, "1", "ArrowRight")
     expect(card.locator("tr[data-invalid]")).to_have_count(1)
     press(card, "=")

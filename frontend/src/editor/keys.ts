@@ -29,11 +29,11 @@ export function useKeys(canvas: Canvas, root: HTMLElement, send: Send, editing: 
     return true;
   });
 
-  // Undo works anywhere in the card, and outside edit mode, where a drag is an edit too.
+  // Undo works from anywhere in the card.
   useCapture(root, "keydown", (event) => {
     const key = event.key.toLowerCase();
     const isTyping = (event.target as Element).matches('input:not([data-mode="ready"], [type="file"])');
-    if (isTyping || !(event.ctrlKey || event.metaKey) || (key !== "z" && key !== "y")) return false;
+    if (!editing || isTyping || !(event.ctrlKey || event.metaKey) || (key !== "z" && key !== "y")) return false;
     send(key === "y" || event.shiftKey ? "redo" : "undo");
     return true;
   });

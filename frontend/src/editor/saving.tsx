@@ -11,6 +11,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { type Outcome, requestWriteBack } from "../../plugin/protocol";
 import type { CustomProps } from "../extension";
 import { isLastTouched } from "../touched";
+import { fitsInMessage } from "./limit";
 import { keepingInPlace } from "./steady";
 
 export interface Saving {
@@ -21,13 +22,9 @@ export interface Saving {
     source: string;
     /** How often the user has edited. A change made in Python is shown as unsaved, not written. */
     changes: number;
-    /** A cell's text that the kernel knows for an older one of the widget's own. */
-    replaceable: string | null;
+    /** Those texts of cells that the kernel knows for older ones of the widget's own. */
+    replaceable: string[];
   } | null;
-}
-
-interface Props extends CustomProps<Saving> {
-  editing: boolean;
 }
 
 const REASONS: Record<string, string> = {
@@ -38,7 +35,7 @@ const REASONS: Record<string, string> = {
   "no-plugin": "Only JupyterLab and Notebook 7 can write them into the cell.",
 };
 
-export function SaveState({ data: { edited, cell }, root, send, editing }: Props) {
+export function SaveState({ data: { edited, cell }, root, send }: CustomProps<Saving>) {
   const [answer, setAnswer] = useState<{ outcome?: Outcome; found?: string } | null>(null);
   const memory = useRef({ known: null as string | null, changes: cell?.changes ?? 0, owed: false, reported: "" }).current;
 
@@ -50,12 +47,16 @@ export function SaveState({ data: { edited, cell }, root, send, editing }: Props
     const holds = outcome === "written" ? (memory.known = cell.source) : found;
     memory.owed = false;
     setAnswer({ outcome, found });
-    if (holds !== undefined && holds !== memory.reported) send("report_cell", { text: (memory.reported = holds) });
+    if (holds === undefined || holds === memory.reported) return;
+    memory.reported = holds;
+    if (outcome === "written") send("report_saved", { changes: cell.changes });
+    else if (fitsInMessage(holds)) send("report_other_text", { text: holds });
   }
 
   useLayoutEffect(() => {
     memory.owed = (cell?.changes ?? 0) > memory.changes && isLastTouched(root);
     memory.changes = cell?.changes ?? 0;
+    memory.reported = "";
     compare();
   }, [cell?.source, cell?.changes]);
 
@@ -77,11 +78,10 @@ export function SaveState({ data: { edited, cell }, root, send, editing }: Props
   const [foot] = useState(() => document.createElement("div"));
   useEffect(() => (root.append(foot), () => foot.remove()), [root]);
 
-  const isOlder = answer?.outcome === "changed" && answer.found === cell?.replaceable;
+  const isOlder = answer?.outcome === "changed" && cell?.replaceable.includes(answer.found!);
   const isUnsaved = cell ? answer && answer.outcome !== "written" && cell.source !== (memory.known ?? cell.original) : edited;
   if (!isUnsaved) {
-    const isSaved = editing && answer?.outcome === "written";
-    return isSaved ? <span class="pgm-text-muted" data-saving="saved">Written to the cell</span> : null;
+    return answer?.outcome === "written" ? <span class="pgm-text-muted" data-saving="saved">Written to the cell</span> : null;
   }
   const isOtherCell = answer?.found !== undefined && !answer.found.includes("%%pgm");
   const cause = !cell || isOtherCell ? "no-cell" : isOlder ? "older" : (answer?.outcome ?? "no-plugin");

@@ -11,6 +11,7 @@ import { useMessage } from "../messages";
 import { isLastTouched } from "../touched";
 import { useUniqueId } from "../unique";
 import { type Area, bounds, type Cell, clamp, destination, everything, only, tabbed, within } from "./area";
+import { fitsInMessage } from "./limit";
 import { SheetGrid, type SheetData } from "./sheet-grid";
 
 const ROW_HEIGHT = 24;
@@ -150,7 +151,8 @@ function Spreadsheet({ data, send, root }: CustomProps<SheetData>) {
     if (cursor.mode !== "ready" && !/[\t\n]/.test(text)) return;
     event.preventDefault();
     cancel();
-    act("paste", cursor.area, { text });
+    if (fitsInMessage(text)) act("paste", cursor.area, { text });
+    else send("sheet_paste_too_long");
   }
 
   useMessage("sheet-copied", (content) => {

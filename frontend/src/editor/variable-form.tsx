@@ -125,8 +125,15 @@ function Adder({ label, choices, onChoose }: { label: string; choices: string[];
     onChoose(select.value);
     select.value = "";
   };
+  // On a closed menu these keys would choose at once, and draw an arc at each press.
+  const open = (event: KeyboardEvent & { currentTarget: HTMLSelectElement }) => {
+    if (event.ctrlKey || event.metaKey || !/^(Arrow.*|.)$/.test(event.key) || !event.currentTarget.showPicker) return;
+    event.preventDefault();
+    event.currentTarget.showPicker();
+  };
   return (
-    <select class="pgm-chip pgm-chip-add" aria-label={label} title={label} disabled={!choices.length} onChange={({ currentTarget }) => choose(currentTarget)}>
+    <select class="pgm-chip pgm-chip-add" aria-label={label} title={label} disabled={!choices.length}
+      onChange={({ currentTarget }) => choose(currentTarget)} onKeyDown={open}>
       <option value="">+</option>
       {choices.map((name) => (
         <option value={name}>{name}</option>

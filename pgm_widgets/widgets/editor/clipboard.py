@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from io import StringIO
 
-from pgm_widgets.core.errors import ModelError
+from pgm_widgets.core.errors import ModelError, listing
 from pgm_widgets.models.base import counted
 from pgm_widgets.models.edits.sheets import Sheet
 from pgm_widgets.widgets.editor.worksheet import Cells, Worksheet, matching
@@ -38,7 +38,7 @@ def pasted(sheet: Sheet, text: str, rows: range, columns: range) -> Cells:
     headings = list(range(len(sheet.headings)))
     for at, line in enumerate(lines[:-1][:3]):
         if targets := _header(sheet, line):
-            headings = _order(line[: -len(targets)], sheet.headings) or headings
+            headings = _headings(sheet, line[: -len(targets)])
             lines = lines[at + 1 :]
             break
     if not lines:
@@ -68,7 +68,7 @@ def _size(rows: int, columns: int) -> str:
 
 
 def _lines(sheet: Sheet, text: str) -> list[list[str]]:
-    """The cells of each line that has any, padded to one length."""
+    """The cells of each line, without the blank margins, in lines of one length."""
     if "\t" not in text and sheet.holds != "states":
         # Numbers from a text. A comma between bare digits is a decimal comma.
         separator = r"\s*;\s*" if ";" in text else r"\s*,\s*" if "." in text else r",\s+"
@@ -79,9 +79,11 @@ def _lines(sheet: Sheet, text: str) -> list[list[str]]:
         read = list(csv.reader(StringIO(text, newline=""), csv.excel_tab))
     except csv.Error as error:
         raise ModelError(f"Nothing was pasted: {error}.") from None
-    lines = [[_GUARD.sub("", cell) for cell in line] for line in read if "".join(line).strip()]
-    width = max(map(len, lines), default=0)
-    return [line + [""] * (width - len(line)) for line in lines]
+    filled = [at for at, line in enumerate(read) if "".join(line).strip()]
+    width = max((at + 1 for line in read for at, cell in enumerate(line) if cell), default=0)
+    # In a single column a blank line is a blank cell, and those below it must not move up.
+    kept = range(filled[0], filled[-1] + 1) if filled and width == 1 else filled
+    return [[_GUARD.sub("", cell) for cell in (read[at] + [""] * width)[:width]] for at in kept]
 
 
 def _order(cells: Sequence[str], names: Sequence[str]) -> list[int] | None:
@@ -97,6 +99,17 @@ def _header(sheet: Sheet, line: Sequence[str]) -> list[int] | None:
     if could_be_numbers and sheet.headings and not _order(line[: -len(names)], sheet.headings):
         return None
     return _order(names, sheet.columns)
+
+
+def _headings(sheet: Sheet, cells: Sequence[str]) -> list[int]:
+    """Which heading each column of labels stands under. Blank ones are taken in order."""
+    if not "".join(cells).strip():
+        return list(range(len(sheet.headings)))
+    if order := _order(cells, sheet.headings):
+        return order
+    raise ModelError(
+        f"Nothing was pasted: the rows of {sheet.title} do not go by {listing(cells)}."
+    )
 
 
 def _by_labels(

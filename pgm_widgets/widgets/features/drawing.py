@@ -95,6 +95,7 @@ class Drawing(Feature):
     def gesture_link(self, source: NodeId, target: NodeId) -> None:
         with self._showing_cycles():
             self.history.edit("connecting", _linked(self.history.model, source, target))
+        self.widget.selection = (target,)
 
     def connect(self) -> None:
         model, (first, *others) = self.history.model, self.widget.selection or ("",)

@@ -42,7 +42,7 @@ class Editing(Feature):
         self.is_on, self.drawing.link = on, None
         if on:
             self.widget.feature(Independence).switch(False)
-            self.widget.open_tab = "Table"
+            self.widget.selection, self.widget.open_tab = self.drawing.variables, "Table"
 
     gesture_edit_mode = switch
 
@@ -172,10 +172,14 @@ class Editing(Feature):
         document = document_from_bytes(content, name)
         if not isinstance(document.model, edits.Editable) or not is_drawn(document.model):
             raise ModelError(f"The model in {name} cannot be edited here. Show it with %pgm {name}")
+        model = document.model if ".pgm" in name.lower() else with_room(document.model)
+        if model is not document.model:
+            document = document.update(model=model)
         # Nodes must not stay where the last model had its nodes of the same names.
-        places = model_scene(with_room(document.model)).positions
+        places = model_scene(model).positions
         self.history.record(f"opening {name}", document, document.evidence, {}, places)
         self.widget.selection = ()
+        self.widget.update(engine=document.engine, task=document.task)
         self.widget.fit()
 
     def _ask_page(self, action: str, node: NodeId | None = None) -> None:

@@ -10,6 +10,7 @@ from pgm_widgets.io.language.reading import Setup
 from pgm_widgets.io.language.revising import Renames, carried_over
 from pgm_widgets.models import edits
 from pgm_widgets.models.base import DiscreteModel
+from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.models.grids import Grid
 from pgm_widgets.views.blocks import Block, Button
 from pgm_widgets.views.model_scene import MOST_DRAWN
@@ -20,7 +21,8 @@ from pgm_widgets.widgets.feature import Feature
 if TYPE_CHECKING:
     from pgm_widgets.widgets.model_widget import ModelWidget
 
-MOST_UNDONE = 1000
+# Each version holds all of its model's tables, so a large model gets fewer of them.
+MOST_UNDONE, FEWEST_UNDONE, MOST_ENTRIES_KEPT = 1000, 20, 5_000_000
 
 
 def is_drawn(model: DiscreteModel) -> bool:
@@ -119,6 +121,8 @@ class History(Feature):
         left = self._left()
         self._past.append(left)
         self._future.clear()
+        while len(self._past) > max(FEWEST_UNDONE, MOST_ENTRIES_KEPT / (1 + _entries(self.model))):
+            self._past.popleft()
         version = Version(document, left.typed if typed is None else typed, label)
         self._show(version, self.widget.evidence if evidence is None else evidence, positions or {})
 
@@ -169,9 +173,16 @@ class History(Feature):
         changes: dict[str, Any] = {} if evidence == widget.evidence else {"evidence": evidence}
         if model is not self.model:
             changes["model"] = self._shown = edits.move(model, positions) if positions else model
-        self._current, widget.document = version, version.document
-        self.changes += 1
-        if changes:
-            widget.update(**changes)
+        with widget.changing():
+            self._current, widget.document = version, version.document
+            self.changes += 1
+            if changes:
+                widget.update(**changes)
         if widget.cell is not None:
             widget.cell.bind(model)
+
+
+def _entries(model: edits.Editable) -> int:
+    if isinstance(model, BayesNet):
+        return sum(getattr(model.cpd(name), "size", 0) for name in model.variables)
+    return 0 if isinstance(model, Grid) else sum(factor.values.size for factor in model.factors)

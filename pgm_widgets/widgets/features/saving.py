@@ -4,6 +4,7 @@ Only the page knows which cell a view stands in and what that cell holds. So thi
 view the text that belongs there, and the view does the writing (frontend/src/editor/saving.tsx).
 """
 
+from collections import deque
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from pgm_widgets.widgets.model_widget import ModelWidget
 
 TAB = "Text"
-_MOST_ABANDONED = 20
+_MOST_ABANDONED, _MOST_STALE_VIEWS = 20, 4
 
 # The text of widgets that were closed with unsaved edits, by their cell's first line.
 _abandoned: dict[str, str] = {}
@@ -30,8 +31,8 @@ class Saving(Feature):
         super().__init__(widget)
         # Hashes of the texts that this widget has stood for: no typing of the user's is in them.
         self._own_texts: set[int] = set()
-        self._saved = ""
-        self._replaceable: str | None = None
+        self._saved_changes = 0
+        self._replaceable: deque[str] = deque(maxlen=_MOST_STALE_VIEWS)
         self._text_is_wanted = False
 
     @property
@@ -50,7 +51,7 @@ class Saving(Feature):
             return {"edited": edited, "cell": None}
         texts = {"original": cell.source(history.original), "source": self.source()}
         self._own_texts.update(map(hash, texts.values()))
-        cell_state = texts | {"changes": history.changes, "replaceable": self._replaceable}
+        cell_state = texts | {"changes": history.changes, "replaceable": [*self._replaceable]}
         return {"edited": edited, "cell": cell_state}
 
     def controls(self) -> Sequence[Block]:
@@ -65,7 +66,8 @@ class Saving(Feature):
         query = {"evidence": widget.evidence, "engine": widget.engine, "task": widget.task}
         for part in widget.parts:
             query |= getattr(part, "kept", dict)()
-        self.history.record("keeping the evidence", self.history.document.update(**query))
+        if (kept := self.history.document.update(**query)) != self.history.document:
+            self.history.record("keeping the evidence", kept)
 
     def tabs(self) -> Sequence[Tab]:
         if not (self._text_is_wanted or self.history.changes):
@@ -81,7 +83,8 @@ class Saving(Feature):
             return ()
 
         def recover() -> None:
-            self.history.record("recovering", Document.parse(_abandoned.pop(header)), {}, {})
+            document = Document.parse(_abandoned.pop(header))
+            self.history.record("recovering", document, document.evidence, {})
 
         actions = [
             Button("Recover them", recover, help="Show them in place of this model. Undo returns."),
@@ -91,8 +94,7 @@ class Saving(Feature):
 
     def closed(self) -> None:
         cell, history = self.widget.cell, self.history
-        is_edited = cell and history.changes and history.document != history.original
-        if is_edited and self.source() != self._saved:
+        if cell and history.changes > self._saved_changes and history.document != history.original:
             _abandoned[cell.header] = history.document.text
             if len(_abandoned) > _MOST_ABANDONED:
                 del _abandoned[next(iter(_abandoned))]
@@ -100,9 +102,10 @@ class Saving(Feature):
     def gesture_show_text(self) -> None:
         self._text_is_wanted, self.widget.open_tab = True, TAB
 
-    def gesture_report_cell(self, text: str) -> None:
-        """A view reports its cell. If that is an older text of ours, it may offer to replace it."""
-        if text == self.source():
-            self._saved = text
-        elif hash(text) in self._own_texts:
-            self._replaceable = text
+    def gesture_report_saved(self, changes: int) -> None:
+        self._saved_changes = changes
+
+    def gesture_report_other_text(self, text: str) -> None:
+        """A view's cell holds `text`. If that is an older text of ours, it may be replaced."""
+        if hash(text) in self._own_texts and text not in self._replaceable:
+            self._replaceable.append(text)

@@ -43,6 +43,7 @@ class TableEditing(Feature):
         self._sheets_of: edits.Editable | None = None
         self._sheets: dict[TableKey, Sheet | None] = {}
         self._chosen_factor = -1
+        self._factor_count: int | None = None
         self._generator = np.random.default_rng()
         self._answered = 0
 
@@ -97,6 +98,9 @@ class TableEditing(Feature):
         cells = clipboard.pasted(worksheet.sheet, text, range(*rows), range(*columns))
         self._record("pasting", table, *worksheet.entered(cells))
 
+    def gesture_sheet_paste_too_long(self) -> None:
+        raise ModelError("Nothing was pasted: the limit is 9 MB at a time.")
+
     def gesture_sheet_copy(self, table: TableKey, rows: Span, columns: Span) -> None:
         text = clipboard.copied(self.worksheet(table), range(*rows), slice(*columns))
         self.widget.send({"type": "sheet-copied", "text": text})
@@ -128,7 +132,11 @@ class TableEditing(Feature):
         return [at for at, own in enumerate(model.factors) if set(nodes) <= set(own.variables)]
 
     def _table(self) -> TableKey | None:
-        tables = self._tables()
+        tables, model = self._tables(), self.history.model
+        count = 0 if isinstance(model, BayesNet) else len(model.factors)
+        if self._factor_count is not None and count == self._factor_count + 1:
+            self._chosen_factor = count - 1  # The factor just added is the one to fill in.
+        self._factor_count = count
         return self._chosen_factor if self._chosen_factor in tables else next(iter(tables), None)
 
     def _blocks(self) -> Sequence[Block]:

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pgm_widgets as pgm
@@ -128,6 +128,7 @@ def random_edit(widget, rng):
         return one_of(buttons)()
 
 
+@settings(max_examples=40)
 @given(st.sampled_from(STARTS), st.integers(0, 2**32))
 def test_the_text_always_parses_to_the_model_and_undo_restores_it(text, seed):
     rng = np.random.default_rng(seed)

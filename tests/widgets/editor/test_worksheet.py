@@ -84,6 +84,7 @@ def test_an_operation_leaves_unreadable_text_as_it_is():
         "1\t0\n0,1\t0,9\n\n0,1\t0,9\n0,01\t0,99",
         "100%\t0%\n10%\t90%\n10 %\t90 %\n1,0%\t99,0%\n",
         "1, 0\n0.1, 0.9\n0.1,0.9\n0.01 0.99",
+        "1\t0\t\n0.1\t0.9\t\n0.1\t0.9\t\n0.01\t0.99\t\n",
         "1;0\n0,1;0,9\n0,1;0,9\n0,01;0,99",
         "Yes\tNo\n0\t1\n0.9\t0.1\n0.9\t0.1\n0.99\t0.01",
         "yes\tyes\t0.01\t0.99\nno\tyes\t0.1\t0.9\nYES\tno\t0.1\t0.9\nno\tno\t1\t0",
@@ -107,6 +108,11 @@ def test_a_row_of_zero_and_one_is_no_header_under_the_states_0_and_1():
     assert pasted_into(net, "B", "0\t1\n1\t0")[0].table("B").tolist() == [[0, 1], [1, 0]]
 
 
+def test_a_blank_cell_in_a_pasted_column_shifts_nothing():
+    _, worksheet = pasted_into(BLANK, "Wet", "0.1\n\n0.3\n")
+    assert [worksheet.texts(row)[0] for row in range(4)] == ["0.1", "", "0.3", "0.5"]
+
+
 def test_one_pasted_row_fills_the_selection():
     model, _ = pasted_into(BLANK, "Wet", "0.1\t0.9\n", range(1, 3), range(2))
     assert model.table("Wet").reshape(4, 2)[:, 0].tolist() == [0.5, 0.1, 0.1, 0.5]
@@ -119,6 +125,7 @@ def test_one_pasted_row_fills_the_selection():
         ("0.1\t0.2\t0.7", "1 row by 3 columns"),
         ("no\tmaybe\t0.1\t0.9", "no row no, maybe"),
         ("no\tno\t0.1\t0.9\nno\tno\t0.2\t0.8", "comes twice"),
+        ("Rian\tSprinkler\tno\tyes\nyes\tno\t0.3\t0.7", "do not go by Rian and Sprinkler"),
         (" \n", "nothing to paste"),
     ],
 )
