@@ -6,7 +6,7 @@ import numpy as np
 
 from pgm_widgets.core.errors import listing
 from pgm_widgets.core.factor import Factor
-from pgm_widgets.learning.results import Fitted
+from pgm_widgets.learning.results import Fitted, remarks_on
 from pgm_widgets.learning.structure.results import Learned
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.views.blocks import Block, Plot, Table, Text
@@ -15,7 +15,9 @@ from pgm_widgets.views.scene import Edge, Node, NodeId, Scene
 from pgm_widgets.views.tables import MOST_ROWS, factor_table
 
 _PLOT_HEIGHT = 190
-_RING_GAP, _RING_FLATNESS = 50, 0.7
+_RING_GAP, _RING_FLATNESS, _LEAST_RADIUS = 50, 0.7, 170.0
+# A ring of more variables than this is spaced by their sizes, in so many rounds.
+_EVEN_RING, _RING_ROUNDS = 10, 12
 
 
 def class_edges(found: Learned) -> list[Edge]:
@@ -28,13 +30,18 @@ def class_edges(found: Learned) -> list[Edge]:
 def ring_scene(net: BayesNet) -> Scene:
     """Variables on a ring, where any arc can come and go without moving them or crossing one."""
     nodes = [Node(name, name, "ellipse") for name in net.variables]
-    angles = np.linspace(-np.pi, np.pi, len(nodes), endpoint=False)
-    places = np.column_stack([np.cos(angles), _RING_FLATNESS * np.sin(angles)])
     sizes = np.array([(node.width, node.height) for node in nodes])
-    # Neighbours on the ring must be apart along one axis or the other.
-    needed = (sizes + np.roll(sizes, 1, axis=0)) / 2 + _RING_GAP / (1 + len(nodes) / 8)
-    apart = np.abs(places - np.roll(places, 1, axis=0)) + 1e-9
-    radius = max(150.0, (needed / apart).min(axis=1).max()) if nodes[1:] else 0.0
+    # Neighbours must be this far apart along one axis or the other.
+    needed = (sizes + np.roll(sizes, -1, axis=0)) / 2 + _RING_GAP / (1 + len(nodes) / 8)
+    shares = np.full(len(nodes), 1 / len(nodes))
+    for _ in range(_RING_ROUNDS if len(nodes) > _EVEN_RING else 1):
+        angles = 2 * np.pi * (shares.cumsum() - shares) - np.pi
+        places = np.column_stack([np.cos(angles), _RING_FLATNESS * np.sin(angles)])
+        radii = (needed / (np.abs(places - np.roll(places, -1, axis=0)) + 1e-9)).min(axis=1)
+        # Wide names need more of the ring at its top and bottom than at its sides.
+        shares *= np.sqrt(radii)
+        shares /= shares.sum()
+    radius = max(_LEAST_RADIUS, radii.max()) if nodes[1:] else 0.0
     placed = [node.at(*(radius * place).round()) for node, place in zip(nodes, places, strict=True)]
     return Scene(placed, [Edge(*arc, directed=True) for arc in net.arcs])
 
@@ -55,6 +62,17 @@ class SearchScenes:
 
 def progress_blocks(fitted: Fitted) -> list[Block]:
     return [Plot(chart, _PLOT_HEIGHT) for chart in progress_charts(fitted)]
+
+
+def outcome_blocks(fitted: Fitted) -> list[Block]:
+    """What was learnt, its curve, and whatever its reader should know."""
+    heading = Text(repr(fitted).partition("\n")[0], "heading")
+    remarks = [fitted.note, *remarks_on(fitted.columns)]
+    if gaps := fitted.unsupported:
+        remarks.insert(0, f"Parts of the tables of {listing(gaps)} are unsupported by data.")
+    if isinstance(fitted, Learned) and fitted.equivalence_class.undirected:
+        remarks.insert(0, "The data cannot tell which way a dashed edge points.")
+    return [heading, *progress_blocks(fitted), *(Text(own, "muted") for own in remarks if own)]
 
 
 def table_blocks(fitted: Fitted, selected: NodeId | None) -> list[Block]:

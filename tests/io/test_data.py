@@ -81,6 +81,12 @@ def test_numbers_are_names_and_sort_as_numbers():
         pgm.read_data({"X": ["01"]}, {"X": 2})
 
 
+def test_a_categorical_keeps_its_own_states():
+    states = ("2.0", "aa", "NA", "Aa", "unseen")
+    data = pgm.read_data({"X": pd.Categorical(["NA", "2.0", "Aa"], states)})
+    assert (data.domain["X"], data.codes.ravel().tolist()) == (states, [2, 0, 3])
+
+
 def test_case_is_folded_only_where_that_is_safe():
     folded = pgm.read_data({"X": ["Yes", "yes", "NO"]}, {"X": ["no", "yes"]})
     assert folded.codes.ravel().tolist() == [1, 1, 0]

@@ -38,6 +38,7 @@ def cluster():
 @pytest.mark.parametrize(
     ("model", "complete", "options"),
     [
+        (LAWN, True, {}),
         (LAWN, True, {"prior": "k2"}),
         (LAWN, False, {"restarts": 2}),
         (TREE, True, {}),

@@ -186,6 +186,7 @@ def test_constraints_hold(search, missing):
         ({"score": "mdl"}, "'bic'"),
         ({"sample_size": 10}, "belongs to the score 'bdeu'"),
         ({"arc_prior": 1}, "between 0 and 1"),
+        ({"weights": [0.5, 0.5]}, "weights sum to 1,"),
         ({"search": "hc"}, "such as HillClimb"),
     ],
 )

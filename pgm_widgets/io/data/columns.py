@@ -117,7 +117,7 @@ class Column:
 
     @property
     def is_identifier(self) -> bool:
-        """Whether it holds names or serial numbers: measurements are fractions, or leave gaps."""
+        """Whether it holds names or serial numbers, none of them twice."""
         rows = len(self._positions)
         if len(self._values) != rows or rows < _IDENTIFIER_ROWS or self.is_categorical:
             return False
@@ -142,7 +142,10 @@ class Column:
                 f"columns=[...], or declare its states with states={{{self.name!r}: [...]}}."
             )
         gaps = _BLANKS if self.is_categorical else _BLANKS | _MARKERS
-        labels = [label for label in dict.fromkeys(map(_tidy, self._labels)) if label not in gaps]
+        tidied = map(
+            str.strip if self.is_categorical and not self._is_float else _tidy, self._labels
+        )
+        labels = [label for label in dict.fromkeys(tidied) if label not in gaps]
         if not labels:
             raise DataError(f"The column {self.name!r} is empty. Declare its states, or drop it.")
         if self.is_categorical:
@@ -178,7 +181,8 @@ class Column:
                 table[position] = exact[label]
                 continue
             tidy = _tidy(label)
-            matches = [tidy] if tidy in exact else alike.get(_loose(label), [])
+            near = [own for own in (label.strip(), tidy) if own in exact]
+            matches = near[:1] or alike.get(_loose(label), [])
             if len(matches) != 1 and tidy not in _BLANKS | _MARKERS:
                 if not self.is_categorical or (self._positions == position).any():
                     raise self.error(position, _mismatch(variable, states, label, matches))

@@ -65,7 +65,7 @@ def _given_cuts(name: str, bins: Any) -> tuple[float, ...]:
 def _roundest(low: float, high: float) -> float:
     """A number of few digits that is above `low` and at most `high`."""
     for digits in range(1, 17):
-        for near in ((low + high) / 2, high):
+        for near in (high, (low + high) / 2):
             if low < (cut := float(f"{near:.{digits}g}")) <= high:
                 return cut
     return high

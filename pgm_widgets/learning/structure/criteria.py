@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pgm_widgets.core.domain import Domain
-from pgm_widgets.core.errors import SettingError
+from pgm_widgets.core.errors import DataError, SettingError
 from pgm_widgets.core.settings import Settings, setting
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.kernels.family_scores import Formula
@@ -46,6 +46,14 @@ class Score(Settings):
     @property
     def title(self) -> str:
         return TITLES[self.name]
+
+    def check_weights(self, total: float, rows: int) -> None:
+        """Shares in place of counts would weigh all the data as one row, and choose wrongly."""
+        if rows > 1 and total < 1.5 and self.name != "log_likelihood":
+            raise DataError(
+                f"The weights sum to {total:.3g}, which {self.title} takes as the number of cases. "
+                "Scale them to sum to that number."
+            )
 
     def formula(self, rows: float) -> Formula:
         return Formula(

@@ -48,12 +48,16 @@ def read_task(
         raise ModelError(f"A search starts from a BayesNet, not a {type(start).__name__}.")
     if max_parents is not None:
         search = search.with_settings({"max_parents": max_parents})
-    for own in fields(search):
-        if own.name in fitting and own.name not in search.changed():
-            search = search.with_settings({own.name: fitting[own.name]})
+    # A search's own restarts and seed may be given beside it.
+    own = {field.name for field in fields(search)}
+    if "restarts" in own & fitting.keys():
+        search = search.with_settings({"restarts": fitting.pop("restarts")})
+    if "seed" in own & fitting.keys() and "seed" not in search.changed():
+        search = search.with_settings({"seed": fitting["seed"]})
     criterion, settings = Score(score, **scoring), FitOptions(**fitting)
 
     rows = usable(read_data(data, None if start is None else start.domain, **reading))
+    criterion.check_weights(rows.total, len(rows))
     if len(rows.domain) > MAX_VARIABLES:
         raise TooLarge(f"A search takes up to {MAX_VARIABLES:,} variables: {len(rows.domain):,}.")
     constraints = Constraints.of(rows.domain, search.max_parents, **knowledge)

@@ -52,5 +52,6 @@ def score(net: BayesNet, data: Any, score: str = "bic", **options: Any) -> float
     scoring, reading, fitting = split(options, SCORE_OPTIONS, READING_OPTIONS, _EM_OPTIONS)
     criterion = Score(score, **scoring)  # type: ignore[arg-type]
     summary = read_summary(data, net.domain, families(net), **reading)
+    criterion.check_weights(summary.total, len(summary.rows or summary.gaps))
     fitted = start_directed(net, summary, FitOptions(**fitting)).finish()
     return score_of_fit(fitted, criterion, summary.total)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Chart = dict[str, Any]
 
-_POINTS = 200
+_POINTS, _FEW_MOVES = 200, 10
 
 
 def progress_charts(fitted: Fitted) -> list[Chart]:
@@ -35,7 +35,10 @@ def progress_charts(fitted: Fitted) -> list[Chart]:
     else:
         return []
     times = np.arange(float(len(next(iter(history.values())))))
-    return [curves_chart(axis, times, series) for series in plots]
+    charts = [curves_chart(axis, times, series) for series in plots]
+    for chart in charts if len(times) < _FEW_MOVES else ():
+        chart["layout"]["xaxis"]["dtick"] = 1
+    return charts
 
 
 def _beta_curve(own: float, rest: float) -> dict[str, Floats]:
@@ -77,6 +80,7 @@ def densities_chart(fitted: Fitted, variable: str) -> Chart:
         title += f", the first {len(PALETTE)} of {len(entries):,}"
     layout = {
         "showlegend": True,
+        "legend": {"traceorder": "normal"},
         "xaxis": {"title": {"text": plain(title)}, "range": [0, 1]},
         "yaxis": {"title": {"text": "density"}, "rangemode": "tozero"},
     }

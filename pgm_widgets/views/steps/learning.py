@@ -27,7 +27,7 @@ def _like_table(net: BayesNet, variable: str, values: Floats) -> Factor:
 @explain_step.register
 def _(step: TableCounted, net: Any) -> Explanation:
     name, parents = step.variable, net.parents(step.variable)
-    family, has_prior = _tex((*parents, name)), step.pseudo.any()
+    family, has_prior = _tex((*parents, name)), bool(step.pseudo.any())
     top = f"n({family})" + rf" + \alpha({family})" * has_prior
     bottom = f"n({_tex(parents)})" if parents else "n"
     bottom += (rf" + \alpha({_tex(parents)})" if parents else r" + \alpha") * has_prior

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pgm_widgets.core.run import Run
 from pgm_widgets.models import edits
-from pgm_widgets.views.blocks import Block, Button, Popup
+from pgm_widgets.views.blocks import Block, Button
 from pgm_widgets.views.model_scene import model_scene
 from pgm_widgets.views.scene import Scene
 from pgm_widgets.widgets.feature import Feature
@@ -28,13 +28,15 @@ class Learn(Feature):
         super().__init__(widget)
         self.form = Form()
         self.watching: Watching | None = None
-        self._shows_class = True
+        self._is_open, self._shows_class = False, True
         self._class_scene: tuple[Scene, Scene] | None = None
         # Models that differ only in their metadata share their plans.
         self._plans = widget.model.plans
         widget.observe(self._model_changed, "model")
 
-    def watch(self, make: Callable[[], Run[Any]], on_end: Callable[["Fitted"], object]) -> None:
+    def watch(
+        self, make: Callable[[], Run[Any]], on_end: Callable[["Fitted | None"], object]
+    ) -> None:
         from pgm_widgets.widgets.learning.watching import Watching
 
         self._drop()
@@ -52,10 +54,11 @@ class Learn(Feature):
         return edits.move(model, model_scene(model).positions)
 
     def controls(self) -> Sequence[Block]:
-        if not is_drawn(model := self.widget.model):
+        if not is_drawn(self.widget.model):
             return ()
         about = "Learn the tables, or the graph, from a data frame or a file"
-        blocks: list[Block] = [Popup("Learn", self.form.blocks(model, self._start), help=about)]
+        switch = partial(setattr, self, "_is_open", not self._is_open)
+        blocks: list[Block] = [Button("Learn", switch, pressed=self._is_open, help=about)]
         if self._unoriented():
             switch = partial(setattr, self, "_shows_class", not self._shows_class)
             about = "Dash the arcs whose direction the data cannot tell"
@@ -63,6 +66,9 @@ class Learn(Feature):
                 Button("Equivalence class", switch, pressed=self._shows_class, help=about)
             )
         return blocks
+
+    def tools(self) -> Sequence[Block]:
+        return self.form.blocks(self.widget.model, self._start) if self._is_open else ()
 
     def scene(self) -> Scene | None:
         found = self._unoriented()
@@ -83,11 +89,13 @@ class Learn(Feature):
 
     def _start(self) -> None:
         self.watch(self.form.request(self.widget.model), self._record)
+        self._is_open = False
 
-    def _record(self, fitted: "Fitted") -> None:
-        self.widget.feature(History).edit("learning", self.laid_out(fitted), typed={})
+    def _record(self, fitted: "Fitted | None") -> None:
+        if fitted is not None:
+            self.widget.feature(History).edit("learning", self.laid_out(fitted), typed={})
 
-    def _ended(self, on_end: Callable[["Fitted"], object], fitted: "Fitted") -> None:
+    def _ended(self, on_end: Callable[["Fitted | None"], object], fitted: "Fitted | None") -> None:
         self._plans = None
         on_end(fitted)
         self._plans = self.widget.model.plans

@@ -8,6 +8,7 @@ from pgm_widgets.core.run import Run
 from pgm_widgets.learning.results import Fitted
 from pgm_widgets.learning.starting import start_learning
 from pgm_widgets.models.base import DiscreteModel
+from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.widgets.card import Card
 from pgm_widgets.widgets.features.learn import Learn
 from pgm_widgets.widgets.learning.watching import Watching
@@ -22,17 +23,26 @@ class LearningWidget(ModelWidget):
 
     result: Any = Identical()
 
-    def __init__(self, opening: DiscreteModel, make: Make) -> None:
+    def __init__(self, given: DiscreteModel | None, opening: DiscreteModel, make: Make) -> None:
+        # The opening's numbers mean nothing, and must not stay if learning comes to no end.
+        self._fallback = given or BayesNet(opening.domain)
         super().__init__(opening)
         with self.changing():
-            self.feature(Learn).watch(make, self._landed)
+            self.feature(Learn).watch(make, self._ended)
 
-    def _landed(self, fitted: Fitted) -> None:
-        self.update(model=self.feature(Learn).laid_out(fitted))
-        self.result = fitted
+    def _ended(self, fitted: Fitted | None) -> None:
+        if fitted is not None:
+            self._fallback = self.feature(Learn).laid_out(fitted)
+        self.update(model=self._fallback)
+        self.result = fitted or self.result
 
     def summary(self) -> str:
-        return super().summary() if self.result is None else repr(self.result)
+        watching = self.feature(Learn).watching
+        if watching is None:
+            return super().summary()
+        return watching.summary() or (
+            repr(watching.fitted) if watching.fitted else super().summary()
+        )
 
 
 class SequenceLearningCard(Card):
@@ -41,24 +51,29 @@ class SequenceLearningCard(Card):
     model: Any = Identical()
     result: Any = Identical()
 
-    def __init__(self, opening: Any, make: Make) -> None:
+    def __init__(self, given: Any, make: Make) -> None:
         super().__init__()
-        self.model, self._watching = opening, Watching(self, make, self._landed)
+        self.model, self._watching = given, Watching(self, make, self._ended)
         with self.changing():
             self.parts.append(self._watching)
             self._watching.start()
 
-    def _landed(self, fitted: Fitted) -> None:
-        self.model, self.result = fitted.model, fitted
+    def _ended(self, fitted: Fitted | None) -> None:
+        if fitted is not None:
+            self.model, self.result = fitted.model, fitted
 
     def summary(self) -> str:
-        return repr(self._watching.runner.error or self.result or self.model)
+        return self._watching.summary() or repr(self.result or self.model)
 
 
 def learning_card(model: Any, data: Any, **options: Any) -> Card:
     begin = partial(start_learning, model, data, **options)
     # The first run is made here, so that a mistake in the data is raised to the caller.
     unused = [begin()]
-    opening = unused[0].result().model
-    kind = LearningWidget if isinstance(opening, DiscreteModel) else SequenceLearningCard
-    return kind(opening, lambda: unused.pop() if unused else begin())
+
+    def make() -> Run[Fitted]:
+        return unused.pop() if unused else begin()
+
+    if isinstance(model, DiscreteModel | None):
+        return LearningWidget(model, unused[0].result().model, make)
+    return SequenceLearningCard(model, make)

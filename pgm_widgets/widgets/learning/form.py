@@ -1,4 +1,4 @@
-"""The dialog of the Learn action: which data, what to learn, and how."""
+"""The controls of the Learn action: which data, what to learn, and how."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -9,11 +9,11 @@ from IPython.core.getipython import get_ipython
 from pgm_widgets.core.run import Run
 from pgm_widgets.models.base import DiscreteModel
 from pgm_widgets.models.directed import BayesNet
-from pgm_widgets.views.blocks import Block, Button, Entry, Number, Option, Select, Upload
+from pgm_widgets.views.blocks import Block, Button, Entry, Number, Option, Popup, Select, Upload
 from pgm_widgets.widgets.controls import settings_controls
 
 TABLE_FILES = ".csv,.tsv,.txt,.xlsx,.parquet,.gz"
-_TABLES, _GRAPH, _EVERYTHING = "The tables", "The graph and tables", "A new network of all columns"
+_TABLES, _GRAPH, _EVERYTHING = "Learn tables", "Learn arcs and tables", "Learn a new network"
 _PRIORS = [Option("", "None"), Option("bdeu", "BDeu"), Option("k2", "K2 (add one)")]
 
 
@@ -47,18 +47,21 @@ class Form:
 
         none_yet = [Option("", "No data frame or file yet")]
         path = self.source if self._files.get(self.source, b"") is None else ""
-        cut = "A column of measurements is cut into this many intervals"
+        cut = "Intervals for each column of measurements."
+        settings = [
+            Select("Prior", self.prior, _PRIORS, setter("prior")),
+            Entry("Weights", self.weights, setter("weights"), "none", help="A column of counts."),
+            Number("Bins", self.bins, setter("bins"), 2, 20, 1, help=cut),
+            *(self._search_blocks(setter) if self.goal != _TABLES else ()),
+        ]
         return [
             Select(
                 "Data", self.source, sources or none_yet, setter("source"), disabled=not sources
             ),
-            Entry("File", path, self._add_file, "rows.csv", help="A path beside the notebook"),
-            Upload("Upload a file", self._add_file, TABLE_FILES),
-            Entry("Weights", self.weights, setter("weights"), "none", help="A column of counts"),
-            Number("Bins", self.bins, setter("bins"), 2, 20, 1, help=cut),
+            Entry("File", path, self._add_file, "rows.csv", help="A path from the notebook"),
+            Upload("Upload…", self._add_file, TABLE_FILES),
             Select("What to learn", self.goal, goals, setter("goal")),
-            *(self._search_blocks(setter) if self.goal != _TABLES else ()),
-            Select("Prior", self.prior, _PRIORS, setter("prior")),
+            Popup("Learning settings", settings, "settings"),
             Button("Start learning", on_start, primary=True, disabled=not sources),
         ]
 

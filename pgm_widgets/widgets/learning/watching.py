@@ -11,7 +11,13 @@ from pgm_widgets.learning.structure.results import Learned
 from pgm_widgets.models.base import DiscreteModel
 from pgm_widgets.views import steps
 from pgm_widgets.views.blocks import Badge, Banner, Block, Button, Row, Tab, Text
-from pgm_widgets.views.learning import SearchScenes, column_blocks, progress_blocks, table_blocks
+from pgm_widgets.views.learning import (
+    SearchScenes,
+    column_blocks,
+    outcome_blocks,
+    progress_blocks,
+    table_blocks,
+)
 from pgm_widgets.views.scene import Bars, Marks, Scene
 from pgm_widgets.views.steps.explanation import Explanation, explain_step
 from pgm_widgets.widgets.card import Card
@@ -24,14 +30,14 @@ TAB = "Learning"
 
 
 class Watching(Part):
-    """While the run is under way it takes over the canvas. At its end it calls `on_end`."""
+    """Takes over the canvas while the run lasts. `on_end` gets None if it fails or is cancelled."""
 
     def __init__(
-        self, card: Card, make: Callable[[], Run[Fitted]], on_end: Callable[[Fitted], object]
+        self, card: Card, make: Callable[[], Run[Fitted]], on_end: Callable[[Fitted | None], object]
     ) -> None:
         modules_of(steps)
         self.card, self._make, self._on_end = card, make, on_end
-        self.runner = Runner(card._card_lock, self._publishing)
+        self.runner = Runner(card.lock, self._publishing)
         self._hurry, self._scenes = Event(), SearchScenes()
 
     def start(self) -> None:
@@ -47,10 +53,16 @@ class Watching(Part):
     def fitted(self) -> Fitted | None:
         return None if self.runner.result is None else self.runner.result.fitted
 
+    def summary(self) -> str | None:
+        """The state of a run that has no result to show."""
+        if self.runner.error:
+            return f"Nothing was learnt. {self.runner.error}"
+        return f"Learning: {self.runner.state}" if self.is_active else None
+
     def settle(self, timeout: float | None) -> None:
         self._hurry.set()
-        with self.card._card_lock:
-            self.card._card_lock.wait_for(lambda: not self.runner.busy, timeout)
+        with self.card.lock:
+            self.card.lock.wait_for(lambda: not self.runner.busy, timeout)
         if self.runner.error and not isinstance(self.runner.error, PGMError):
             raise self.runner.error
 
@@ -89,7 +101,7 @@ class Watching(Part):
             toggle,
             Button("Next move", runner.step, "step"),
             Button("Finish learning", self._finish, "last"),
-            Button("Cancel learning", runner.stop, "close"),
+            Button("Cancel learning", self._cancel, "close"),
         ]
         return [Row(buttons), Text(told.title if told else "Learning", "muted")]
 
@@ -102,7 +114,7 @@ class Watching(Part):
         if self.runner.error is None:
             return ()
         dismiss = Button("Dismiss", self.runner.stop, "close")
-        return [Banner(f"Nothing was learnt. {self.runner.error}", "error", [dismiss])]
+        return [Banner(str(self.summary()), "error", [dismiss])]
 
     def tabs(self) -> Sequence[Tab]:
         if self.runner.state in ("idle", "failed"):
@@ -118,6 +130,10 @@ class Watching(Part):
             return None
         return explain_step(moment.step, moment.fitted.model)
 
+    def _cancel(self) -> None:
+        self.runner.stop()
+        self._on_end(None)
+
     def _finish(self) -> None:
         self._hurry.set()
         if self.runner.state == "paused":
@@ -126,15 +142,13 @@ class Watching(Part):
     def _progress(self) -> Sequence[Block]:
         if (fitted := self.fitted) is None:
             return [Text("Reading the data.", "muted")]
-        blocks = progress_blocks(fitted)
         if not self.is_active:
-            heading, *remarks = repr(fitted).split("\n  ")
-            blocks = [Text(heading, "heading"), *(Text(own, "muted") for own in remarks), *blocks]
-            blocks.append(Button("Watch again", self.start))
-        elif self.runner.state == "paused" and (told := self._told()):
-            blocks.append(Text(told.text))
+            blocks = [*outcome_blocks(fitted), Button("Watch again", self.start)]
+        else:
+            told = self._told() if self.runner.state == "paused" else None
+            blocks = [*progress_blocks(fitted), *([Text(told.text)] if told else ())]
         if not isinstance(fitted.model, DiscreteModel):
-            blocks.append(Text(repr(fitted.model), "code"))
+            blocks.append(Text(fitted.model.to_text(), "code"))
         elif not isinstance(fitted, Learned) or self.card.selected is not None:
             blocks += table_blocks(fitted, self.card.selected)
         return blocks
@@ -146,5 +160,5 @@ class Watching(Part):
     def _publishing(self) -> Iterator[None]:
         with self.card.changing():
             yield
-            if self.runner.state == "done" and self.fitted is not None:
+            if self.runner.state in ("done", "failed"):
                 self._on_end(self.fitted)

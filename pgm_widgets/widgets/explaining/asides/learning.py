@@ -5,8 +5,14 @@ from typing import TYPE_CHECKING
 
 from pgm_widgets.learning.results import Fitted
 from pgm_widgets.learning.structure.results import Learned
-from pgm_widgets.views.blocks import Block, Tab, Text
-from pgm_widgets.views.learning import SearchScenes, column_blocks, progress_blocks, table_blocks
+from pgm_widgets.views.blocks import Block, Tab
+from pgm_widgets.views.learning import (
+    SearchScenes,
+    column_blocks,
+    outcome_blocks,
+    progress_blocks,
+    table_blocks,
+)
 from pgm_widgets.views.scene import Bars, Scene
 from pgm_widgets.widgets.explaining.aside import Aside
 from pgm_widgets.widgets.learning.paced import marginals_of
@@ -38,15 +44,10 @@ class Learning(Aside):
         (step,) = self.card.tabs()
 
         def step_and_curve() -> Sequence[Block]:
-            blocks = [*step.build(), *progress_blocks(fitted)]
+            ended = self.card.frame is not None and self.card.frame.at_end
+            blocks = [*step.build(), *(outcome_blocks if ended else progress_blocks)(fitted)]
             if fitted.is_dirichlet and not isinstance(fitted, Learned):
                 blocks += table_blocks(fitted, self.card.selected)
-            if (
-                isinstance(fitted, Learned)
-                and fitted.converged
-                and fitted.equivalence_class.undirected
-            ):
-                blocks.append(Text("The data cannot tell which way a dashed edge points.", "muted"))
             return blocks
 
         return [Tab(step.title, step_and_curve), Tab("Columns", lambda: column_blocks(fitted))]
