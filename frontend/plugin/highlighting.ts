@@ -1,8 +1,9 @@
 /** Colours `%%pgm` cells, in the colours of JupyterLab's theme. */
 
-import { Prec, RangeSetBuilder, type Extension, type Text } from "@codemirror/state";
+import { Prec, RangeSetBuilder, type Extension } from "@codemirror/state";
 import { Decoration, EditorView, ViewPlugin, type ViewUpdate } from "@codemirror/view";
 
+import { isRemark, type MagicLine } from "./cells";
 import { opensRows, tokens, type Kind, type Token } from "./tokens";
 
 const COLOURS: Record<Kind, string> = {
@@ -16,7 +17,7 @@ const COLOURS: Record<Kind, string> = {
   operator: "operator",
 };
 
-// The cell is still highlighted as Python underneath, in spans around and inside ours.
+// The cell is still highlighted as Python underneath, in spans inside ours.
 const theme = EditorView.baseTheme({
   ".cm-line.pgm-line span": { color: "inherit", fontWeight: "inherit", fontStyle: "inherit" },
   ...Object.fromEntries(
@@ -31,18 +32,7 @@ const theme = EditorView.baseTheme({
   ),
 });
 
-const isRemark = (line: string) => /^\s*(#|$)/.test(line);
 const depth = (line: string) => line.replaceAll("\t", "        ").search(/\S/);
-
-/** The number of the `%%pgm` line, or 0 in any other cell. */
-function magicLine(text: Text): number {
-  let number = 0;
-  for (const line of text.iterLines()) {
-    number++;
-    if (!isRemark(line)) return /^\s*%%pgm(\s|$)/.test(line) ? number : 0;
-  }
-  return 0;
-}
 
 function magicTokens(line: string): Token[] {
   const comment = line.includes("#") ? line.indexOf("#") : line.length;
@@ -52,7 +42,7 @@ function magicTokens(line: string): Token[] {
   ];
 }
 
-function decorate(view: EditorView) {
+function decorate(view: EditorView, magicLine: MagicLine) {
   const { doc } = view.state;
   const first = magicLine(doc);
   if (!first) return Decoration.none;
@@ -63,9 +53,10 @@ function decorate(view: EditorView) {
     const isStatement = !isRemark(line) && (!header || depth(line) <= depth(header));
     if (start + line.length >= view.viewport.from) {
       builder.add(start, start, Decoration.line({ class: "pgm-line" }));
-      const found = number === first ? magicTokens(line) : tokens(line, isStatement ? undefined : header);
-      for (const { from, to, kind } of found) {
-        if (from < to) builder.add(start + from, start + to, Decoration.mark({ class: `pgm-${kind}` }));
+      const above = isStatement ? undefined : header;
+      for (const { from, to, kind } of number === first ? magicTokens(line) : tokens(line, above)) {
+        const mark = Decoration.mark({ class: `pgm-${kind}` });
+        if (from < to) builder.add(start + from, start + to, mark);
       }
     }
     if (isStatement) header = opensRows(line) ? line : undefined;
@@ -74,16 +65,15 @@ function decorate(view: EditorView) {
   return builder.finish();
 }
 
-export function highlighting(mimeType: () => string): Extension {
-  const current = (view: EditorView) => (/markdown|gfm/.test(mimeType()) ? Decoration.none : decorate(view));
+export function highlighting(magicLine: MagicLine): Extension {
   const plugin = ViewPlugin.define(
     (view) => ({
-      decorations: current(view),
-      update(update: ViewUpdate) {
-        if (update.docChanged || update.viewportChanged) this.decorations = current(update.view);
+      decorations: decorate(view, magicLine),
+      update({ docChanged, viewportChanged }: ViewUpdate) {
+        if (docChanged || viewportChanged) this.decorations = decorate(view, magicLine);
       },
     }),
     { decorations: (own) => own.decorations },
   );
-  return [Prec.highest(plugin), theme];
+  return [Prec.lowest(plugin), theme];
 }

@@ -2,20 +2,24 @@ import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
 import { EditorExtensionRegistry, IEditorExtensionRegistry } from "@jupyterlab/codemirror";
 import { INotebookTracker } from "@jupyterlab/notebook";
 
+import { magicLineOf } from "./cells";
 import { highlighting } from "./highlighting";
+import { indentation } from "./indentation";
 import { WRITE_BACK, type WriteBack } from "./protocol";
 import { writeBack } from "./write-back";
 
-const highlightingPlugin: JupyterFrontEndPlugin<void> = {
-  id: "pgm-widgets-plugin:highlighting",
-  description: "Highlights the model language in %%pgm cells.",
+const typingPlugin: JupyterFrontEndPlugin<void> = {
+  id: "pgm-widgets-plugin:typing",
+  description: "Highlights and indents the model language in %%pgm cells.",
   autoStart: true,
   requires: [IEditorExtensionRegistry],
   activate: (_, extensions: IEditorExtensionRegistry) =>
     extensions.addExtension({
-      name: "pgm-widgets-highlighting",
+      name: "pgm-widgets-typing",
       factory: ({ model }) =>
-        EditorExtensionRegistry.createImmutableExtension(highlighting(() => model.mimeType)),
+        EditorExtensionRegistry.createImmutableExtension(
+          [highlighting, indentation].map((extension) => extension(magicLineOf(model))),
+        ),
     }),
 };
 
@@ -31,4 +35,4 @@ const writeBackPlugin: JupyterFrontEndPlugin<void> = {
     }),
 };
 
-export default [highlightingPlugin, writeBackPlugin];
+export default [typingPlugin, writeBackPlugin];

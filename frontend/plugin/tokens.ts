@@ -48,14 +48,15 @@ export function tokens(line: string, header?: string): Token[] {
   let inBrackets = false;
   for (const match of line.matchAll(PIECE)) {
     const [text, comment, sign, quoted] = match;
-    const add = (kind: Kind) => found.push({ from: match.index, to: match.index + text.length, kind });
+    const from = match.index;
+    const add = (kind: Kind) => found.push({ from, to: from + text.length, kind });
     if (comment) add("comment");
     else if (sign) {
       if (/[:：=＝]/.test(sign)) role = after;
       if (/[[\]［］]/.test(sign)) inBrackets = /[[［]/.test(sign);
       if (/->|--|[→|｜=＝?？]/.test(sign)) add("operator");
     } else if (!found.length && (keyword || (isRow && /^(else|leak)$/i.test(text)))) add("keyword");
-    else if (keyword === "task") add(found.length === 1 ? "state" : text === "over" ? "keyword" : role);
+    else if (keyword === "task" && found.length < 3) add(found.length === 1 ? "state" : "keyword");
     else if (quoted && after === "string") add("string");
     else if (inBrackets && role !== "number") add("number");
     else if (role !== "number" || NUMBER.test(text)) add(role);

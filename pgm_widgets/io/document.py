@@ -75,6 +75,8 @@ class Document(Setup):
         if changes.get("task") == "marginals":
             kept["over"] = None
         document = Document.of(model, **kept | changes)
+        if "text" not in vars(self):
+            return document  # Nobody has seen a text, so there is none to keep.
         script = revise(self._script, self.model, model, document, renamed)
         first_break = LINE_BREAK.search(self.text)
         lines = (line for statement in script for line in statement.lines)
@@ -118,5 +120,8 @@ def _checked(model: Model, setup: Setup) -> Setup:
     interventions = checked_findings(model, setup.interventions or None)
     if not all(isinstance(state, str) for state in interventions.values()):
         raise EvidenceError("An intervention sets a variable of a static model to one state.")
-    cases = {str(name): checked_findings(model, own) for name, own in (setup.cases or {}).items()}
+    given = setup.cases or {}
+    if not isinstance(given, Mapping) or not all(str(name).strip() for name in given):
+        raise EvidenceError("cases maps names to evidence, as in {'Wet morning': {'Wet': 'yes'}}.")
+    cases = {str(name): checked_findings(model, own) for name, own in given.items()}
     return Setup(evidence, setup.engine, task, over or None, steps, cases, interventions)

@@ -75,6 +75,11 @@ def test_a_rename_reaches_every_use_and_nothing_else():
     assert document.cases == {"dry": {"Snow": {"no": 0.9, "yes": 0.1}}}
 
 
+def test_a_longer_line_keeps_the_gap_before_its_comment():
+    before = Document.parse("A: x, y  # two\n")
+    assert added_lines(before, model=pgm.parse("A: x, y, z")) == ["A: x, y, z  # two"]
+
+
 def test_a_renamed_state_splits_a_shared_declaration():
     states = dict(lawn.model.domain) | {"Wet": ["no", "very wet"]}
     parents = {name: lawn.model.parents(name) for name in states}
@@ -150,6 +155,9 @@ def test_what_no_text_can_hold_is_refused():
         lawn.update(engine=Mine())
     with pytest.raises(pgm.EvidenceError, match="Did you mean 'Wet'"):
         lawn.update(evidence={"wet": "yes"})
+    for cases in ([1], {" ": {}}):
+        with pytest.raises(pgm.EvidenceError, match="cases maps names"):
+            lawn.update(cases=cases)
 
 
 def test_evidence_over_time_takes_the_forms_that_infer_takes():

@@ -26,6 +26,7 @@ EXAMPLES = {
 
 # Habits from other notations, as patterns over a line's outline. The first that matches is told.
 _HABITS = [
+    (r"[\x00-\x08\x0e-\x1b]", "This line holds invisible control characters. Type it afresh."),
     (r"^\s*%", "A magic belongs on the first line of a cell of its own."),
     (r"(^|\s)(//|/\*)", "A comment begins with #."),
     (r"<->", "An arc has one direction, as in A -> B. An undirected edge is A -- B."),

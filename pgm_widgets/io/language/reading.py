@@ -164,6 +164,8 @@ def _steps(script: Script, model: Model, evidence: Mapping[str, Any]) -> int | N
 def _cases(script: Script, model: Model) -> dict[str, Mapping[str, Any]]:
     cases: dict[str, Mapping[str, Any]] = {}
     for case in each(script, Case):
+        if not case.name.text.strip():
+            raise case.mistake("A case needs a name.", case.name)
         if case.name.text in cases:
             raise case.mistake(f"There is already a case {case.name.text!r}.", case.name)
         cases[case.name.text] = read_findings(

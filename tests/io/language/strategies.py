@@ -177,7 +177,10 @@ def setups(draw, model):
     return {
         "model": model,
         "evidence": findings(random, model),
-        "cases": {draw(names): findings(random, model) for _ in range(random.integers(3))},
+        "cases": {
+            draw(names.filter(str.strip)): findings(random, model)
+            for _ in range(random.integers(3))
+        },
         "task": "most_probable" if over else "marginals",
         "over": over,
         "steps": None if is_static else draw(st.sampled_from([None, 5])),

@@ -115,6 +115,7 @@ MISTAKES = {
     "task ‸MAP": "Did you mean 'most_probable'?",
     "‸steps 3": "for a model over time",
     "print‸(lawn)": "Put Python in another cell",
+    "\x1b[31mC: a, b‸": "control characters",
     "// ‸note": "A comment begins with #",
     # Limits
     "grid ‸X[100000, 100000]: a, b": "past the limit",

@@ -7,7 +7,16 @@ from hypothesis import strategies as st
 import pgm_widgets as pgm
 from pgm_widgets.io.document import Document
 from pgm_widgets.io.language.reading import Setup
-from tests.io.language.strategies import KINDS, bayes_nets, names, setups, undirected_models
+from pgm_widgets.io.language.words import outline
+from tests.io.language.strategies import (
+    KINDS,
+    bayes_nets,
+    cpd,
+    generators,
+    names,
+    setups,
+    undirected_models,
+)
 
 
 def assert_text_says_it_all(document):
@@ -55,6 +64,20 @@ def test_a_text_can_be_updated_to_any_model_and_keeps_its_comments(models, data)
         assert document.model is changes["model"]
         assert_text_says_it_all(document)
         assert all(f"# note {at}." in document.text for at in range(count))
+
+
+@given(bayes_nets(), generators)
+def test_new_numbers_leave_all_but_the_tables_alone(model, random):
+    document = Document.parse(with_comments(model.to_text())[0])
+    tables = {
+        name: cpd(random, dict(model.axes(name)[:-1]), model.states(name))
+        for name in model.variables
+    }
+    updated = document.update(model=model.with_tables(tables))
+    assert_text_says_it_all(updated)
+    assert all(
+        line in updated.text for line in document.text.split("\n") if " -> " in outline(line)
+    )
 
 
 @given(bayes_nets() | undirected_models(), names)

@@ -20,6 +20,7 @@ from pgm_widgets.io.language.revising.tables import revise_tables
 from pgm_widgets.io.language.statements import Script
 from pgm_widgets.io.language.writing import kind_name
 from pgm_widgets.models.base import Model
+from pgm_widgets.models.directed import BayesNet
 
 __all__ = ["Renames", "carried_over", "revise"]
 
@@ -27,11 +28,12 @@ __all__ = ["Renames", "carried_over", "revise"]
 def revise(script: Script, old: Model, new: Model, setup: Setup, renames: Renames) -> Script:
     """`script`, which describes `old`, changed so that it describes `new` and `setup`."""
     draft = Draft(script)
-    if renames or new != old:
-        kind = kind_name(new)
-        draw_all = draws_every_link(script, old)
-        if renames:
-            rename(draft, renames)
+    if not renames and _only_numbers_may_differ(old, new):
+        if new != old:
+            revise_tables(draft, old, new)
+    elif renames or new != old:
+        kind, draw_all = kind_name(new), draws_every_link(script, old)
+        rename(draft, renames)
         revise_grid(draft, new)
         revise_tables(draft, old, new)
         revise_links(draft, new, draw_all)
@@ -40,3 +42,12 @@ def revise(script: Script, old: Model, new: Model, setup: Setup, renames: Rename
     revise_setup(draft, new, setup)
     revise_meta(draft, new)
     return draft.finished()
+
+
+def _only_numbers_may_differ(old: Model, new: Model) -> bool:
+    return (
+        isinstance(old, BayesNet)
+        and isinstance(new, BayesNet)
+        and (old.domain, old.edges) == (new.domain, new.edges)
+        and old.missing_tables() == new.missing_tables()
+    )

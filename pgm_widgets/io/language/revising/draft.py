@@ -32,8 +32,10 @@ def comment_of(line: str) -> str:
 
 def with_code(line: str, code: str) -> str:
     """`code` followed by the comment of `line`, in its old column if there is room."""
-    comment = comment_of(line)
-    return f"{code:{len(line.rstrip()) - len(comment) - 1}} {comment}" if comment else code
+    if not (comment := comment_of(line)):
+        return code
+    column = len(line.rstrip()) - len(comment)
+    return (code + " " * min(2, column - code_end(line))).ljust(column) + comment
 
 
 def spliced(line: str, edits: Iterable[tuple[int, int, str]]) -> str:

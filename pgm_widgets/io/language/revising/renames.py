@@ -39,7 +39,7 @@ _Use = tuple[int, Word, Mapping[str, str]]
 
 
 def rename(draft: Draft, renames: Renames) -> None:
-    for statement in draft.script:
+    for statement in draft.script if renames else ():
         edits: dict[int, list[tuple[int, int, str]]] = {}
         for at, word, names in _uses(statement, renames):
             if word.text in names:
