@@ -48,7 +48,7 @@ class Card(Part, anywidget.AnyWidget):
     open_tab: str | None = None
 
     def __init__(self) -> None:
-        self.lock = self._card_lock = Condition()
+        self.lock = Condition()
         self._card_depth = 0
         self._card_page = Page(self)
         self._card_snapshot = Snapshot(self.svg)

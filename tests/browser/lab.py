@@ -194,7 +194,7 @@ class Lab:
 
     def theme(self, name):
         self.command("apputils:change-theme", {"theme": f"JupyterLab {name.title()}"})
-        self.page.wait_for_selector(f"body[data-jp-theme-name$={name.title()}]")
+        self.page.wait_for_selector(f"body[data-jp-theme-name$={name.title()}]", state="attached")
         self.page.wait_for_selector("#jupyterlab-splash", state="detached")
 
     def _wait_until_ready(self):

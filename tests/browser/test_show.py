@@ -27,9 +27,10 @@ COUNT_LIVING = """
 import gc, threading
 from ipywidgets.widgets.widget import _instances
 from pgm_widgets.widgets.card import Card
-w.wait(); get_ipython().displayhook.flush(); gc.collect()
-workers = [t for t in threading.enumerate() if t.name.startswith("pgm-")]
-for worker in workers: worker.join()
+w.wait()
+for worker in [t for t in threading.enumerate() if t.name.startswith("pgm-")]:
+    worker.join()
+gc.collect()
 cards = sum(issubclass(type(thing), Card) for thing in gc.get_objects())
 print(len(_instances), cards)
 """
@@ -60,6 +61,12 @@ def test_the_lawn_from_a_cell_to_an_exported_page(lab):
     card.get_by_role("tab", name="Marginals").click()
     expect(card.locator(".pgm-plot .point path")).to_have_count(8)
 
+    card.get_by_label("Engine settings").click()
+    card.get_by_label("memory").fill("1e9")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Escape")
+    assert lab.python("print(w.engine)") == "JunctionTree(memory=1000000000)"
+
     # A burst of 100 clicks: an odd number on each of two rows, so both end observed.
     card.get_by_role("button", name="Clear").click()
     burst = (
@@ -87,7 +94,7 @@ def test_the_lawn_from_a_cell_to_an_exported_page(lab):
 
 
 def test_twenty_widgets_share_one_plotly_and_reruns_leak_nothing(lab):
-    source = "import pgm_widgets as pgm\nw = pgm.show(pgm.example('lawn'))\nw"
+    source = "import pgm_widgets as pgm\nw = pgm.show(pgm.example('lawn'))\ndisplay(w)"
     page = lab.open([source])
     lab.run(0)
     before = lab.python(COUNT_LIVING)

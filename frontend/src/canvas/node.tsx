@@ -88,7 +88,7 @@ function stateRow({ node, index, prefix, measures, look, cursor, numbers, percen
   return (
     <g id={`${prefix}-${index}-${row}`} class={`pgm-state${classes}`}
       transform={`translate(0 ${measures.header + 3 + row * measures.row})`}
-      role="button" aria-pressed={styles.chosen} aria-label={`${node.label} = ${state}: ${ruledOut ? "ruled out" : shown}`}
+      role="button" aria-pressed={styles.chosen} aria-description={`${node.label}${ruledOut ? ", ruled out" : ""}`}
       data-row={row} data-state={state} data-probability={known ? probability.toFixed(6) : undefined}>
       <rect class="pgm-hit" x={1} width={node.width - 2} height={measures.row} />
       <text class="pgm-state-name" x={measures.padding} y={13}>{node.rows[row]}</text>

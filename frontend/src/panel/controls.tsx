@@ -7,14 +7,14 @@ import type { Blocks } from "../state";
 // The kernel's websocket drops larger messages.
 const LARGEST_UPLOAD = 7 * 2 ** 20;
 
-function useCallback(id: string) {
+function useControl(id: string) {
   const { send } = useConnection();
   return (...values: unknown[]) => send("control", { id, arguments: values });
 }
 
 export function Button(props: Blocks["Button"] & { role?: "menuitem" }) {
   const { label, help, icon, pressed, primary, disabled, role } = props;
-  const call = useCallback(props.id);
+  const call = useControl(props.id);
   const bare = icon && !role;
   return (
     <button type="button" role={role} disabled={disabled} onClick={() => call()}
@@ -37,7 +37,7 @@ function Field({ label, help, children }: { label: string; help: string; childre
 }
 
 export function Select(props: Blocks["Select"]) {
-  const call = useCallback(props.id);
+  const call = useControl(props.id);
   return (
     <Field {...props}>
       <select aria-label={props.label} value={props.value ?? ""} disabled={props.disabled}
@@ -53,7 +53,7 @@ export function Select(props: Blocks["Select"]) {
 }
 
 /** Follows Python's value, except while the user is in the middle of changing it. */
-function useInput(value: string) {
+function useInput(value: string, onCommit: (input: HTMLInputElement) => void) {
   const ref = useRef<HTMLInputElement>(null);
   const editing = useRef(false);
   const shown = useRef(value);
@@ -63,43 +63,46 @@ function useInput(value: string) {
     shown.current = value;
   });
   useLayoutEffect(() => void (ref.current!.value = value), []);
-  return { ref, editing, onInput: () => (editing.current = true), onBlur: () => (editing.current = false) };
+  function commit() {
+    if (editing.current) onCommit(ref.current!);
+    editing.current = false;
+  }
+  return {
+    ref,
+    onInput: () => (editing.current = true),
+    onChange: commit,
+    onBlur: commit,
+    // Inside Lab, Enter does not always bring a change event.
+    onKeyDown: ({ key, isComposing }: KeyboardEvent) => key === "Enter" && !isComposing && commit(),
+  };
 }
 
 export function Entry(props: Blocks["Entry"]) {
-  const call = useCallback(props.id);
-  const { editing, ...input } = useInput(props.value);
+  const call = useControl(props.id);
+  const input = useInput(props.value, ({ value }) => call(value));
   return (
     <Field {...props}>
       <input type="text" {...input} aria-label={props.label} placeholder={props.placeholder}
-        disabled={props.disabled}
-        onChange={(event) => {
-          editing.current = false;
-          call(event.currentTarget.value);
-        }} />
+        disabled={props.disabled} />
     </Field>
   );
 }
 
 export function NumberInput(props: Blocks["Number"]) {
-  const call = useCallback(props.id);
-  const { editing, ...input } = useInput(String(props.value));
+  const call = useControl(props.id);
+  const input = useInput(String(props.value), (field) => field.value && field.reportValidity() && call(field.valueAsNumber));
   return (
     <Field {...props}>
       <input {...input} {...({ type: props.slider ? "range" : "number" } as { type: "range" })}
         aria-label={props.label} disabled={props.disabled}
-        min={props.low ?? undefined} max={props.high ?? undefined} step={props.step ?? "any"}
-        onChange={({ currentTarget }) => {
-          editing.current = false;
-          if (currentTarget.value && currentTarget.reportValidity()) call(currentTarget.valueAsNumber);
-        }} />
+        min={props.low ?? undefined} max={props.high ?? undefined} step={props.step ?? "any"} />
       {props.slider && <span class="pgm-field-value">{props.value}</span>}
     </Field>
   );
 }
 
 export function Toggle(props: Blocks["Toggle"]) {
-  const call = useCallback(props.id);
+  const call = useControl(props.id);
   const ref = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => void (ref.current!.checked = props.value), [props.value]);
   return (

@@ -1,0 +1,163 @@
+"""Gestures on the card, with a real mouse and keyboard."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+import pgm_widgets as pgm
+from pgm_widgets.views.blocks import Formula, Tab
+from pgm_widgets.views.steps.explanation import tex_text
+from pgm_widgets.widgets.part import Part
+from tests.browser.lab import row
+
+AXE = Path(__file__).parents[2] / "frontend" / "node_modules" / "axe-core" / "axe.min.js"
+ENDLESS = pgm.BeliefPropagation(schedule="parallel", damping=0, max_iterations=10**9, tolerance=0)
+POINTS = "plot => plot.data?.[0].x.at(-1) ?? 0"
+
+
+def drag(page, box, start, end):
+    """From one point of `box` to another, each given in fractions of its size."""
+    for (across, down), press in ((start, page.mouse.down), (end, page.mouse.up)):
+        page.mouse.move(box["x"] + across * box["width"], box["y"] + down * box["height"], steps=4)
+        press()
+
+
+def test_mouse_gestures(stage):
+    w = pgm.show(pgm.example("lawn"))
+    card, page = stage.show(w), stage.page
+    wet, rain = row(card, "Wet", "yes"), row(card, "Rain", "yes")
+    drag(page, wet.locator(".pgm-track").bounding_box(), (0.3, 0.5), (0.9, 0.5))
+    expect(wet).to_have_attribute("data-probability", "0.900000")
+    expect(wet.locator(".pgm-prior")).to_have_attribute("data-prior", "0.647100")
+
+    card.get_by_role("button", name="Clear").click()
+    row(card, "Wet", "no").click(modifiers=["Shift"])
+    expect(rain).to_contain_text("70.8%")
+    row(card, "Rain", "no").click()
+    row(card, "Sprinkler", "no").click()
+    expect(card.get_by_role("alert")).to_contain_text("impossible")
+    expect(card.locator(".pgm-conflicting")).to_have_count(3)
+    rain.click(button="right")
+    page.get_by_role("menuitem", name="Retract").click()
+    expect(rain).to_contain_text("100%")
+
+    cloudy = card.locator("[data-variable=Cloudy] .pgm-shape")
+    before, placed = cloudy.bounding_box(), w.current_scene.positions["Cloudy"]
+    drag(page, before, (0.5, 0.1), (1.5, 0.1))
+    card.get_by_role("tab", name="Table").click()
+    expect(card.get_by_role("tabpanel")).to_contain_text("P(Sprinkler | Cloudy)")
+    assert cloudy.bounding_box()["x"] == pytest.approx(before["x"] + before["width"], abs=2)
+    assert w.current_scene.positions["Cloudy"][0] > placed[0] + 100
+
+
+def test_the_keyboard_alone(stage):
+    w = pgm.show(pgm.example("lawn"))
+    card, keyboard = stage.show(w), stage.page.keyboard
+    card.get_by_label("Search").fill("wet")
+    keyboard.press("Enter")
+    expect(card.locator(".pgm-selected")).to_have_attribute("data-variable", "Wet")
+    canvas = card.locator("[data-role=canvas]")
+    canvas.focus()
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        keyboard.press(key)
+    expect(row(card, "Rain", "yes")).to_contain_text("70.8%")
+    expect(canvas).to_have_attribute(
+        "aria-activedescendant", row(card, "Wet", "yes").get_attribute("id")
+    )
+
+    card.get_by_label("Engine", exact=True).select_option("BeliefPropagation")
+    expect(card.locator("[data-role=badge]")).to_have_text("approximate, converged")
+    card.get_by_label("Engine settings").press("Enter")
+    card.get_by_label("max iterations").fill("1")
+    keyboard.press("Enter")
+    expect(card.locator("[data-role=badge]")).to_have_text("approximate, not converged")
+    keyboard.press("Escape")
+    expect(card.get_by_label("Engine settings")).to_be_focused()
+
+
+def test_a_curve_grows_until_paused(stage):
+    w = pgm.show(pgm.example("frustrated"), engine=ENDLESS)
+    card = stage.show(w)
+    try:
+        plot = card.locator(".pgm-plot").first.element_handle()
+        for _ in range(2):
+            stage.page.wait_for_function(
+                f"plot => ({POINTS})(plot) > {plot.evaluate(POINTS)}", arg=plot
+            )
+        card.get_by_role("button", name="Pause").click()
+        expect(card.locator("[data-role=badge]")).to_contain_text("paused")
+        w.wait()
+        last = w.posterior.history["iteration"][-1]
+        stage.page.wait_for_function(f"plot => ({POINTS})(plot) === {last}", arg=plot)
+    finally:
+        w.close()
+
+
+def test_painting_a_grid_of_256_by_256(stage):
+    model = pgm.grid(np.ones((256, 256, 2)), [[1.5, 1], [1, 1.5]], ["dark", "light"])
+    w = pgm.show(model, engine=pgm.BeliefPropagation(max_iterations=5))
+    card = stage.show(w)
+    image = card.locator("[data-role=heat-map]")
+    expect(card.locator("[data-role=badge]")).to_contain_text("converged")
+    drag(stage.page, image.bounding_box(), (0.25, 0.5), (0.75, 0.5))
+    expect(card.locator("[data-role=reading]")).to_contain_text("= light, observed")
+    red = "image => image.getContext('2d').getImageData(128, 128, 1, 1).data[0] === 252"
+    stage.page.wait_for_function(red, arg=image.element_handle())
+    assert {f"X[128,{column}]" for column in range(65, 191)} <= w.evidence.keys()
+
+
+def test_names_stay_text_everywhere(stage):
+    name, states = "<img src=x onerror=alert(1)>", ["Asy/Patch", "<5", "12+", "=1+1", "$x$"]
+    w = pgm.show(pgm.BayesNet({name: states}, tables={name: [0.2] * 5}))
+    formula = Part()
+    formula.tabs = lambda: [Tab("Formula", lambda: [Formula(tex_text(name))])]
+    w.parts.append(formula)
+    card = stage.show(w)
+    expect(card.locator(".pgm-title")).to_have_text(name)
+    expect(card.locator(".pgm-state-name")).to_have_text(states)
+    row(card, name, "<5").click()
+    for title, text in [("Marginals", "= $x$"), ("Table", f"{name} = <5"), ("Formula", name)]:
+        card.get_by_role("tab", name=title).click()
+        expect(card.get_by_role("tabpanel")).to_contain_text(text)
+        assert not card.locator("img").count()
+    assert w.evidence == {name: "<5"}
+
+
+def test_a_large_network_is_searched_and_narrowed(stage, shared):
+    w = pgm.show(shared / "networks" / "munin2.bif.gz")
+    card, name = stage.show(w), w.model.variables[500]
+    card.get_by_label("Search").fill(name)
+    stage.page.keyboard.press("Enter")
+    state = row(card, name, w.model.states(name)[0])
+    state.click()
+    expect(state).to_have_attribute("data-probability", "1.000000")
+    card.get_by_role("button", name="Neighbourhood").click()
+    expect(card).to_contain_text(f"Around {name}")
+    expect(card.locator("[data-variable]")).to_have_count(len(w.current_scene.nodes))
+
+
+@pytest.mark.skipif(not AXE.exists(), reason="axe-core comes with `npm ci` in frontend/")
+@pytest.mark.parametrize(("theme", "width"), [("light", 1400), ("dark", 700)])
+def test_no_serious_accessibility_finding(stage, theme, width):
+    def findings():
+        stage.page.evaluate(AXE.read_text() + "; null")
+        report = stage.page.evaluate("axe.run('.pgm-card')")["violations"]
+        serious = (own for own in report if own["impact"] in ("serious", "critical"))
+        return [(own["id"], node["html"]) for own in serious for node in own["nodes"]]
+
+    w = pgm.show(pgm.example("lawn"), {"Wet": "yes"}, engine=pgm.BeliefPropagation())
+    card = stage.show(w, theme, width)
+    card.locator(".pgm-plot svg").first.wait_for()
+    card.get_by_label("Engine settings").click()
+    assert not findings()
+    stage.page.keyboard.press("Escape")
+    row(card, "Rain", "no").click()
+    row(card, "Sprinkler", "no").click()
+    card.get_by_role("tab", name="Table").click()
+    card.get_by_role("table").wait_for()
+    assert not findings()
+    grid = pgm.grid(np.ones((4, 4, 2)), [[2, 1], [1, 2]])
+    stage.show(pgm.show(grid), theme, width)
+    assert not findings()
