@@ -98,6 +98,10 @@ def _numeric(frame: "pd.DataFrame") -> "pd.DataFrame":
     numbers = pd.to_numeric(cells.ravel(), errors="coerce").astype(float).reshape(cells.shape)
     read = pd.DataFrame(numbers, frame.index, frame.columns)
     if frame.shape[1] > 1 and np.isnan(numbers[:, 0]).all():
+        if len(numbers) > 2 and np.array_equal(numbers[-1, 1:], numbers[:-1, 1:].sum(axis=0)):
+            raise DataError(
+                f"The last row, {cells[-1, 0]!r}, is the total of the others. Remove it."
+            )
         return read.iloc[:, 1:].set_axis(pd.Index(frame.iloc[:, 0]))
     return read
 

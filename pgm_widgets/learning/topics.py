@@ -172,7 +172,7 @@ def log_likelihood(model: TopicModel, data: Any, **rest: Any) -> float:
     """The variational lower bound on the log probability of the documents' words, in order."""
     split(rest)
     corpus, by_word = _read_new(model, data)
-    if not by_word.any(axis=1)[corpus.documents.words].all():
+    if not by_word.sum(axis=1)[corpus.documents.words].all():
         return -np.inf
     return _infer_mixtures(model, corpus, by_word)[0]
 

@@ -1,6 +1,7 @@
 """A topic model on the canvas, a node per topic, and the charts that go with it."""
 
 from math import ceil, sqrt
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from pgm_widgets.views.figures.style import PALETTE, plain
 from pgm_widgets.views.lettering import shortened
 from pgm_widgets.views.scene import Bars, Node, Scene
 
-_NODE_WORDS, _CHART_WORDS, _CHART_DOCUMENTS, _GAP, _WIDEST_LABEL = 8, 15, 12, 20, 130
+_NODE_WORDS, _CHART_WORDS, _CHART_DOCUMENTS, _GAP, _WIDEST_LABEL = 8, 12, 10, 20, 130
 # A full bar would be drawn as a chosen state.
 _LONGEST_BAR = 0.99
 
@@ -45,7 +46,7 @@ def words_chart(model: TopicModel, topic: int) -> dict[str, Any]:
 def documents_chart(shares: Floats, labels: Any, topic: int) -> dict[str, Any]:
     """The documents in which a topic has its largest `shares`."""
     best = np.argsort(-shares, kind="stable")[:_CHART_DOCUMENTS]
-    names = [str(labels[document]) for document in best]
+    names = [f"#{own}" if isinstance(own, Integral) else str(own) for own in labels[best]]
     return _ranking(names, shares[best], f"share of {topic_name(topic)} in the document")
 
 

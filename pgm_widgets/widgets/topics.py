@@ -90,13 +90,13 @@ class TopicWidget(Card):
     def _words(self) -> Sequence[Block]:
         if not self.model.is_complete:
             return [_SEARCHING]
-        return [Plot(words_chart(self.model, self._topic), 320)]
+        return [Plot(words_chart(self.model, self._topic))]
 
     def _documents(self) -> Sequence[Block]:
         if self.fitted is None or not self.fitted.counts:
             return [_SEARCHING]
         shares = self.fitted.mixtures[self._topic]
-        return [Plot(documents_chart(shares.to_numpy(), shares.index, self._topic), 280)]
+        return [Plot(documents_chart(shares.to_numpy(), shares.index, self._topic))]
 
     def _bound(self) -> Sequence[Block]:
         if self.fitted is None or not len(bounds := self.fitted.history["objective"]):

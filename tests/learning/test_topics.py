@@ -137,6 +137,7 @@ def test_a_fitted_model_is_its_own_start(small):
         ([{"a": 1}, {"b": 1}], "'b' in document 0 is blank"),
         ({"a": [1, 2], "b": ["1", "two"]}, "'b' in document 1 is blank, or no number"),
         ({"a": [1], "c": [1]}, "does not know 'c'"),
+        ({"title": ["x", "y", "Total"], "a": [1, 2, 3]}, "'Total', is the total"),
         (np.ones((2, 3)), "3 columns"),
         (np.ones(2), "a row per document"),
         (np.zeros((2, 2)), "no words"),

@@ -49,6 +49,14 @@ def test_the_log_scores_are_those_of_the_draws():
         assert line["y"][-1] == pytest.approx(pgm.infer(LAWN, states).log_z)
 
 
+def test_compare_takes_samplers():
+    w = pgm.compare(LAWN, WET, engines=list(SAMPLERS.values()))
+    w.wait()
+    for engine, post in zip(SAMPLERS.values(), w.results.values(), strict=True):
+        alone = pgm.infer(LAWN, WET, engine=engine)
+        np.testing.assert_allclose(post.probs, alone.probs, rtol=1e-12)
+
+
 def test_the_sample_shows_while_stepping_and_on_request():
     w = pgm.show(LAWN, WET, engine=SAMPLERS["single"])
     w.wait()

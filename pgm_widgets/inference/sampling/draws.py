@@ -19,6 +19,7 @@ from pgm_widgets.inference.sampling.proposals import Proposal
 from pgm_widgets.inference.sampling.rejection import RejectionSampling
 from pgm_widgets.inference.sampling.target import Target
 from pgm_widgets.models.base import DiscreteModel, Model
+from pgm_widgets.models.temporal.base import TemporalModel
 from pgm_widgets.models.topics import TopicModel
 
 if TYPE_CHECKING:
@@ -47,12 +48,12 @@ def sample(
     >>> list(rows), set(rows["Wet"])
     (['Cloudy', 'Sprinkler', 'Rain', 'Wet'], {'yes'})
     """
-    if not isinstance(model, Model):
+    if not isinstance(model, DiscreteModel | TemporalModel | TopicModel):
         raise ModelError(f"Expected a model, not {type(model).__name__}. See load() and parse().")
     _check_whole("n", n)
     if seed is not None:
         _check_whole("seed", seed)
-    if not isinstance(model, DiscreteModel | TopicModel):
+    if isinstance(model, TemporalModel):
         from pgm_widgets.inference.temporal.simulation import simulate
 
         return simulate(model, n, seed=seed, evidence=evidence, **({"steps": None} | extent))

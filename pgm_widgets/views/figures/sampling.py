@@ -18,7 +18,7 @@ _RECENT_DRAWS, _POINTS, _LAGS, _CORRELATED_DRAWS, _BINS = 100, 300, 50, 2**14, 4
 # Scoring the draws for one frame may read this many factors.
 _SCORED_FACTORS = 2_000_000
 _WIDEST_NAME = 90
-_REFERENCE = {"dash": "dash", "width": 1.5}
+_REFERENCE: Chart = {"dash": "dash", "width": 1.5}
 
 
 def _short(name: str) -> str:

@@ -88,15 +88,14 @@ def _proposed(step: Proposed, model: Any) -> Explanation:
     if step.log_correction:
         ratio += r"\frac{q(x \mid x')}{q(x' \mid x)}"
         numbers += rf" \times {_number(step.log_correction)}"
+    chance = tex_number(step.probability)
     outcome = "accept" if step.accepted else "refuse"
     stays = "" if step.accepted else " The chain stays, and its old state counts again."
     return Explanation(
         f"{_place(step)}: {outcome} {_words(step.proposed)}",
         f"Propose {_words(step.proposed)} in place of {listing(step.before.values(), most=6)}. "
         f"{reason}{stays}",
-        (
-            rf"\alpha = \min\left(1, {ratio}\right) = \min(1, {numbers}) = {tex_number(step.probability)}",
-        ),
+        (rf"\alpha = \min\left(1, {ratio}\right) = \min(1, {numbers}) = {chance}",),
         lit=tuple(step.proposed),
         states=step.states,
     )
