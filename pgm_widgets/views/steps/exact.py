@@ -222,7 +222,9 @@ def _symbol(
 
 def _product(step: ClusterStep, model: Any, at: Mapping[str, str] | None = None) -> str:
     symbols = [_symbol(operand, step, model, at) for operand in step.inputs[:_MOST_FACTORS]]
-    return r" \, ".join(symbols + [r"\cdots"] * (len(step.inputs) > _MOST_FACTORS)) or "1"
+    return (
+        r" \, \allowbreak ".join(symbols + [r"\cdots"] * (len(step.inputs) > _MOST_FACTORS)) or "1"
+    )
 
 
 def _worked_entry(step: Collected, message: Operand) -> list[str]:
