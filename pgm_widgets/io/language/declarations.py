@@ -6,6 +6,7 @@ from math import prod
 
 from pgm_widgets.core.domain import States, as_states
 from pgm_widgets.core.errors import suggestion
+from pgm_widgets.core.memory import check_memory
 from pgm_widgets.core.tables import MAX_TABLE_ENTRIES, Axes
 from pgm_widgets.io.language.script import at_most_one, each
 from pgm_widgets.io.language.statements import (
@@ -23,6 +24,8 @@ from pgm_widgets.io.language.words import Word, spell
 KINDS = ("BayesNet", "DynamicBayesNet", "MarkovNet", "FactorGraph")
 MAX_LINKS = 2_000_000
 MAX_DECLARED_STATES = 10_000_000
+# A table is copied and summed while it is checked.
+_BYTES_PER_ENTRY = 32
 
 
 def mentions(script: Script) -> Iterator[tuple[Statement, Word]]:
@@ -145,6 +148,8 @@ class Declared:
                 f"With this, the tables have {self._entries:,} entries; the limit is "
                 f"{MAX_TABLE_ENTRIES:,}."
             )
+        with statement.blamed():
+            check_memory("Reading this table", _BYTES_PER_ENTRY * prod(shape))
 
     def _declare(self, statement: Declaration) -> None:
         states = checked_states(statement, statement.variables[0], statement.states)

@@ -52,7 +52,7 @@ def read(script: Script) -> tuple[Model, Setup]:
         infer = at_most_one(each(script, Infer), "infer")
         return model, Setup(
             evidence,
-            infer and read_engine(infer),
+            read_engine(infer) if infer else None,
             *_task(script, model),
             _steps(script, model, evidence),
             _cases(script, model),

@@ -265,8 +265,8 @@ def task_line(model: Model, setup: Setup) -> str:
 def write(model: Model, setup: Setup) -> str:
     kind, links = kind_name(model), drawn_links(model)
     tables = [table_lines(model, entry) for entry in entries(model)] + gaussian_lines(model)
-    is_evident = kind == "BayesNet" or links or isinstance(model, Grid)
-    is_evident = is_evident or (tables and kind != "MarkovNet")
+    has_graph = bool(links) or isinstance(model, Grid)
+    is_evident = kind == "BayesNet" or has_graph or (bool(tables) and kind != "MarkovNet")
     texts = [(key[1], label_line(model, *key, text)) for key, text in labels(model).items()]
     sections = [
         [line for name, line in texts if name is None],

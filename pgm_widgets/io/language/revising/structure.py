@@ -82,7 +82,7 @@ def revise_links(draft: Draft, model: Any, draw_all: bool) -> None:
         allowed -= _out_of_order(spellings, [pair for pair in drawn if pair in allowed])
     else:
         needed = model.uncovered_edges if wanted and isinstance(model, MarkovNet) else []
-    present = set()
+    present: set[Hashable] = set()
     for statement, own in pairs.items():
         kept = [
             pair for pair in own if statement.directed == directed and identity(*pair) in allowed
@@ -136,11 +136,12 @@ def revise_declarations(draft: Draft, model: Model) -> None:
         for at, _, size in SequenceMatcher(None, old_names, names, False).get_matching_blocks():
             homes.update(old[at : at + size])
     members: dict[Declaration, list[str]] = {own: [] for own in statements}
-    # A new or moved variable joins the one before it.
-    home = next(iter(homes.values()), None)
-    for name in names if home else ():
-        home = homes.get(name) or home
-        members[home].append(name)
+    if homes:
+        # A new or moved variable joins the one before it.
+        home = next(iter(homes.values()))
+        for name in names:
+            home = homes.get(name, home)
+            members[home].append(name)
     for statement, own in members.items():
         _redeclare(draft, statement, own, states)
     if not homes:
