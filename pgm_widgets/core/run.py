@@ -1,5 +1,6 @@
 """The protocol that every algorithm is written to, and the loop that drives it to its end."""
 
+import os
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from time import perf_counter
@@ -8,6 +9,8 @@ from typing import Generic, TypeVar
 Result = TypeVar("Result", covariant=True)
 
 CHUNK_SECONDS = 0.03
+# Set where notebooks run unattended, so that their outputs do not depend on how long things take.
+BATCH_VARIABLE = "PGM_WIDGETS_BATCH"
 _QUIET_SECONDS = 2.0
 
 
@@ -73,8 +76,9 @@ class Run(ABC, Generic[Result]):
 
         known = "{percentage:3.0f}%{bar}{elapsed}"
         layout = "working: {elapsed}" if self.progress is None else known
-        # disable=None keeps the bar out of logs and pipes.
-        with tqdm(total=1.0, leave=False, bar_format=layout, disable=None) as bar:
+        # None keeps the bar out of logs and pipes.
+        disable = BATCH_VARIABLE in os.environ or None
+        with tqdm(total=1.0, leave=False, bar_format=layout, disable=disable) as bar:
             while not self.done:
                 self.work(0.1)
                 bar.update(min(self.progress or 0.0, 1.0) - bar.n)
