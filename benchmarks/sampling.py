@@ -8,6 +8,7 @@ start differently, and on these short runs neither side has converged where the 
 import json
 import logging
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -77,6 +78,10 @@ def _gibbs(name: str) -> list[str]:
     return _row(name, peer, _peer_rate(peer, case) * unobserved, engine, updated)
 
 
+def _shares(net: pgm.BayesNet, rows: Any, variable: str) -> Any:
+    return np.array([(rows[variable] == state).mean() for state in net.states(variable)])
+
+
 def _forward(name: str) -> list[str]:
     net, rows = _case(name)[0], 100_000
     agrum, sampler = pgm.to_pyagrum(net), BayesianModelSampling(pgm.to_pgmpy(net))
@@ -92,15 +97,7 @@ def _forward(name: str) -> list[str]:
     )
     exact = pgm.infer(net)
     case = {"marginals": {v: exact[v].probs for v in exact}}
-    errors = [
-        _error(
-            case,
-            lambda v, f=frames[side]: (
-                f[v].value_counts().reindex(net.states(v), fill_value=0).to_numpy() / rows
-            ),
-        )
-        for side in ("peer", "ours")
-    ]
+    errors = [_error(case, partial(_shares, net, frames[side])) for side in ("peer", "ours")]
     rates = [f"{rate:,.0f}" for rate in (agrum_rate, pgmpy_rate, ours)]
     return [name, *rates, ratio(ours, max(agrum_rate, pgmpy_rate)), *errors]
 

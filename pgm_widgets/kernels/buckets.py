@@ -161,6 +161,12 @@ def draw_ancestrally(
                 codes[at(variable), draw] = pick(cumulative, row, count, rng.random())
 
 
+@innermost
+def write_draw(state: Codes, draws: Codes, column: int) -> None:
+    for variable in range(at(len(state))):
+        draws[variable, at(column)] = state[variable]
+
+
 @lean_kernel
 def log_scores(logs: FlatFactors, states: Codes, scores: Floats) -> None:
     """The sum of the log factors at each row of `states`."""

@@ -3,7 +3,16 @@
 import numpy as np
 
 from pgm_widgets.kernels.arrays import Bools, Ints
-from pgm_widgets.kernels.buckets import Buckets, Codes, at, fill_row, fill_rows, locate, pick
+from pgm_widgets.kernels.buckets import (
+    Buckets,
+    Codes,
+    at,
+    fill_row,
+    fill_rows,
+    locate,
+    pick,
+    write_draw,
+)
 from pgm_widgets.kernels.jit import lean_kernel
 
 
@@ -42,7 +51,6 @@ def gibbs_updates(
             state[variable] = pick(buckets.cumulative, entry, count, rng.random())
         block += 1
         if block == blocks:
-            for member in range(at(len(state))):
-                draws[member, at(written)] = state[member]
+            write_draw(state, draws, written)
             block, chain, written = 0, (chain + 1) % len(states), written + 1
             state = states[chain]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_widgets.kernels.arrays import FlatFactors, Ints
-from pgm_widgets.kernels.buckets import Codes, at, locate
+from pgm_widgets.kernels.buckets import Codes, at, locate, write_draw
 from pgm_widgets.kernels.jit import innermost, lean_kernel
 
 
@@ -80,8 +80,7 @@ def metropolis_updates(
                     state[at(sites.members[at(first + place)])] = before[at(place)]
         position += 1
         if position == sweep:
-            for member in range(at(len(state))):
-                draws[member, at(written)] = state[member]
+            write_draw(state, draws, written)
             position, chain, written = 0, (chain + 1) % len(states), written + 1
             state = states[chain]
     return proposed, accepted, site, option, log_ratio, uniform

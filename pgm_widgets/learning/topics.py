@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 # The bound creeps up long after the topics have settled, so the usual tolerance is too strict.
-_TOLERANCE = 1e-6
+DEFAULT_OPTIONS: dict[str, Any] = {"tolerance": 1e-6}
 _PASSES_FOR_NEW_DOCUMENTS = 50
 _WORKING_COPIES = 6
 
@@ -135,7 +135,7 @@ class TopicFit:
         if options.prior is not None:
             raise SettingError("A topic model's priors are its own alpha= and eta=.")
         if "tolerance" not in options.changed():
-            options = replace(options, tolerance=_TOLERANCE)
+            options = replace(options, **DEFAULT_OPTIONS)
         return cls(model, read_corpus(data, model.words), options)
 
     def with_topics(self, count: int) -> "TopicFit":

@@ -9,6 +9,7 @@ from pgm_widgets.inference.sampling.chains import ChainSampler
 from pgm_widgets.inference.sampling.importance import ImportanceSampling
 from pgm_widgets.inference.sampling.results import SampledPosterior
 from pgm_widgets.inference.sampling.sampler import Sampler
+from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.views.blocks import Block, Plot, Table, Text
 from pgm_widgets.views.figures import sampling as charts
 from pgm_widgets.views.figures.history import history_charts
@@ -52,28 +53,24 @@ def _convergence(
 
 
 def _accuracy_table(post: SampledPosterior, variable: str, exact: Posterior | None) -> Table:
-    own = post.entries(variable)
+    states = charts.shown_states(post, variable)
+    entries = post.entries(variable).start + states
+
+    def cells(values: Floats, form: str) -> list[str]:
+        texts = (format(value, form) for value in values[entries])
+        return [{"inf": "∞", "nan": ""}.get(text, text) for text in texts]
+
     columns = {
-        "estimate": (post.probs, ".4f"),
-        "± error": (post.standard_errors, ".4f"),
-        "exact": (exact.probs if exact else None, ".4f"),
-        "ESS": (post.effective_sizes, ",.0f"),
-        "R-hat": (post.r_hats, ".3f"),
+        "state": [post.domain[variable][state] for state in states],
+        "estimate": cells(post.probs, ".4f"),
+        "standard error": cells(post.standard_errors, ".4f"),
     }
-    known = {
-        title: (values[own], form)
-        for title, (values, form) in columns.items()
-        if values is not None
-    }
-    rows = [
-        [post.domain[variable][state]]
-        + [
-            format(values[state], form).replace("inf", "∞").replace("nan", "")
-            for values, form in known.values()
-        ]
-        for state in charts.shown_states(post, variable)
-    ]
-    return Table(["state", *known], rows)
+    if exact:
+        columns["exact"] = cells(exact.probs, ".4f")
+    columns["ESS"] = cells(post.effective_sizes, ",.0f")
+    if post.r_hats is not None:
+        columns["R-hat"] = cells(post.r_hats, ".3f")
+    return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
 def _has_kept_turns(post: SampledPosterior) -> bool:

@@ -58,12 +58,14 @@ def test_stepping_through_proposals(lab):
     expect(card).to_contain_text(re.compile("Chain 1, draw 1: (accept|refuse|stay)"))
 
 
+TOPICS = """
+true = pgm.TopicModel([[0.6, 0.4, 0, 0], [0, 0, 0.7, 0.3]], ["goal", "team", "小提琴", "<b>"])
+w = pgm.show(pgm.TopicModel(2), data=pgm.sample(true, 100, seed=1))
+w"""
+
+
 def test_topics_appear_and_are_fitted_again(lab):
-    card = lab.show(
-        START
-        + 'true = pgm.TopicModel([[.6, .4, 0, 0], [0, 0, .7, .3]], ["goal", "team", "小提琴", "<b>"])\n'
-        "w = pgm.show(pgm.TopicModel(2), data=pgm.sample(true, 100, seed=1))\nw"
-    )
+    card = lab.show(START + TOPICS)
     expect(card).to_contain_text("converged")
     row(card, "Topic 1", "小提琴").click()
     expect(card).to_contain_text("P(word | Topic 1)")

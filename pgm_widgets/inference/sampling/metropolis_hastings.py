@@ -174,7 +174,9 @@ class _FunctionRun(_MetropolisRun):
     def _ask(self, state: Codes) -> tuple[dict[int, int], float]:
         domain = self._domain
         answer = self._propose(named_states(domain, state.astype(np.int64)), self._rng)
-        changes, correction = answer if isinstance(answer, tuple) and answer[1:2] else (answer, 0)
+        changes, correction = (
+            answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, 0)
+        )
         if (
             not isinstance(changes, Mapping)
             or not isinstance(correction, Real)

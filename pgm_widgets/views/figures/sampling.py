@@ -89,7 +89,7 @@ def error_chart(post: SampledPosterior, exact: Posterior) -> Chart:
 
 
 def states_chart(post: SampledPosterior, variable: str) -> Chart:
-    """The latest states of each chain in a lane of its own, with the first state lowest."""
+    """Each chain's latest states in a lane of its own, which is labelled with the last of them."""
     trace, states = post.trace, post.domain[variable]
     codes = trace.by_chain(trace.codes[post.domain.index(variable)])[:_MOST_CHAINS]
     lanes = -np.arange(len(codes))
@@ -101,7 +101,10 @@ def states_chart(post: SampledPosterior, variable: str) -> Chart:
         f"latest draws (low: {_short(states[0])}, high: {_short(states[-1])})",
         _short(variable),
         tickvals=lanes.tolist(),
-        ticktext=[line["name"] for line in data],
+        ticktext=[
+            plain(f"chain {chain + 1}: {_short(states[row[-1]])}") if len(row) else ""
+            for chain, row in enumerate(codes)
+        ],
         range=[0.5 - len(lanes), 0.5],
         zeroline=False,
         showgrid=False,
