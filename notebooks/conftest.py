@@ -2,12 +2,14 @@
 
 import os
 
-from pgm_widgets.widgets.card import BATCH_VARIABLE
+from pgm_widgets.core.run import BATCH_VARIABLE
 
 
 def pytest_collectstart(collector):
     if hasattr(collector, "sanitize_patterns"):
-        collector.sanitize_patterns['<img class="pgm-picture[^>]*>'] = "<picture>"
+        collector.sanitize_patterns['<img class="pgm-picture[^>]*>(<style>.*?</style>)?'] = (
+            "<picture>"
+        )
 
 
 def pytest_runtest_setup(item):

@@ -48,7 +48,9 @@ class GridScene:
 
     def pixels(self, bars: Bars | None, states: Mapping[str, str]) -> NDArray[np.uint8]:
         """A row of red, green and blue per cell. `states` is a sample, shown where given."""
-        mixed = np.nan_to_num(self.probabilities(bars) @ self.colours, copy=False, nan=_BLANK)
+        # Not by `@`, whose idle BLAS threads would spin and take a core from the run.
+        mixed = np.einsum("cs,ps->cp", self.probabilities(bars), self.colours.T.copy())
+        np.nan_to_num(mixed, copy=False, nan=_BLANK)
         if states:
             codes = self.codes(states)
             mixed[codes > 0] = self.colours[codes[codes > 0] - 1]

@@ -8,10 +8,10 @@ from pgm_widgets.views.blocks import Block, Custom, Plot, Row
 from pgm_widgets.views.heat_map import GridScene
 from pgm_widgets.views.plot_svg import plot_svg
 from pgm_widgets.views.scene import Bars, Marks, Scene
-from pgm_widgets.views.svg import document, element, scene_svg
+from pgm_widgets.views.svg import document, element, scene_svg, sketch_svg
 
 # Beyond this many rows of states, none could be read in a picture as wide as a cell.
-MOST_PICTURED_ROWS = 600
+_MOST_ROWS = 700
 _MOST_PLOTS = 3
 
 
@@ -20,11 +20,19 @@ def picture(
     bars: Bars | None,
     marks: Marks,
     panel: Sequence[Block] = (),
+    sketch: bool = False,
 ) -> str:
+    """With `sketch`, a graph too large to read in a cell is drawn as plain shapes."""
     if isinstance(scene, Custom):
         main = scene.svg
+    elif (
+        sketch
+        and isinstance(scene, Scene)
+        and sum(1 + len(n.row_labels) for n in scene.nodes) > _MOST_ROWS
+    ):
+        main = sketch_svg(scene, marks)
     else:
-        main = "" if scene is None else scene_svg(scene, bars, marks, MOST_PICTURED_ROWS)
+        main = "" if scene is None else scene_svg(scene, bars, marks)
     plots = list(islice(filter(None, map(plot_svg, _plots(panel))), _MOST_PLOTS))
     if not plots:
         return main or document("", 0, 0, 1, 1)

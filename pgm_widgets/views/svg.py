@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from collections.abc import Iterable
 from html import escape
 from io import BytesIO
 from typing import Any
@@ -18,7 +19,7 @@ from pgm_widgets.views.scene import BAR, HEADER, PADDING, ROW, Bars, Marks, Node
 INK, MUTED, LINE = "#212121", "#616161", "#9e9e9e"
 _BAR, _OBSERVED, _ACCENT, _ERROR, _DO = "#1976d2", "#424242", "#d98200", "#d32f2f", "#8e44ad"
 _MARGIN = 22
-_HEAT_MAP_SIDE = 380
+_HEAT_MAP_SIDE, _SKETCH_SIDE = 380, 900
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -74,9 +75,7 @@ def scene_svg(
     scene: Scene | GridScene,
     bars: Bars | None = None,
     marks: Marks | None = None,
-    most_rows: float = np.inf,
 ) -> str:
-    """Where the nodes have more than `most_rows` states in all, they are drawn without them."""
     marks = marks or Marks()
     if isinstance(scene, GridScene):
         return _heat_map(scene, bars, marks)
@@ -99,10 +98,10 @@ def scene_svg(
     for column, vector in enumerate(vectors):
         if bars is not None and vector is not None:
             numbers[:, column] = scene.gather(bars.domain, vector)
-    detailed, percentages = sum(counts) <= most_rows, bars is not None and bars.percentages
+    percentages = bars is not None and bars.percentages
     for index, own in enumerate(np.split(numbers, np.cumsum(counts))[:-1]):
         look = found.nodes.get(index, NodeLook())
-        rows = _rows(nodes[index], look, own, percentages) if detailed else ""
+        rows = _rows(nodes[index], look, own, percentages)
         faint = 0.45 if bars is not None and bars.stale else None
         shapes.append(_node(nodes[index], look, rows and element("g", rows, opacity=faint)))
     left, top, width, height = scene.bounds
@@ -111,6 +110,25 @@ def scene_svg(
     return document(
         "".join(shapes), left - margin, top - margin, width + 2 * margin, height + 2 * margin
     )
+
+
+def sketch_svg(scene: Scene, marks: Marks) -> str:
+    """A scene too large to read, as plain shapes. Those with findings are dark."""
+    left, top, width, height = scene.bounds
+    scale = _SKETCH_SIDE / max(width, height)
+    boxes = ((scene.boxes - [left, top, 0, 0]) * scale).tolist()
+    pairs = ((boxes[scene.indices[e.source]], boxes[scene.indices[e.target]]) for e in scene.edges)
+    lines = "".join(f"M{_points(source[:2], target[:2])}" for source, target in pairs)
+    body = element("path", d=lines, stroke=LINE, stroke_width=0.5)
+    for colour, observed in ((_BAR, False), (INK, True)):
+        own = (
+            boxes[at] for name, at in scene.indices.items() if (name in marks.findings) == observed
+        )
+        shapes = "".join(
+            f"M{x - w / 2:.0f},{y - h / 2:.0f}h{w:.1f}v{h:.1f}h-{w:.1f}" for x, y, w, h in own
+        )
+        body += element("path", d=shapes, fill=colour)
+    return document(body, -8, -8, width * scale + 16, height * scale + 16)
 
 
 def _rim(node: Node, towards: Floats) -> Floats:
@@ -150,7 +168,7 @@ def _curve(
     return element("path", d=path, fill="none", **stroke) + extras
 
 
-def _points(*points: Floats) -> str:
+def _points(*points: Iterable[float]) -> str:
     return " ".join(f"{x:.0f},{y:.0f}" for x, y in points)
 
 
@@ -170,7 +188,7 @@ def _node(node: Node, look: NodeLook, rows: str) -> str:
         body += element("path", d=f"M0,{HEADER}h{width}", stroke="#d0d0d0")
         body += text(node.title, PADDING, 16, font_weight="bold") + rows
     elif node.shape != "square":
-        detail = "" if node.shape == "bars" else node.detail
+        detail = node.detail
         middle = height / 2 + (-3 if detail else 4)
         body += text(node.title, width / 2, middle, text_anchor="middle", font_weight="bold")
         body += detail and text(detail, width / 2, middle + 15, text_anchor="middle", fill=MUTED)

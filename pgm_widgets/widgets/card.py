@@ -11,6 +11,7 @@ import traitlets
 from IPython.display import display
 
 from pgm_widgets.core.errors import PGMError
+from pgm_widgets.core.run import BATCH_VARIABLE
 from pgm_widgets.views.blocks import Badge, Banner, Tone
 from pgm_widgets.views.heat_map import GridScene
 from pgm_widgets.views.picture import picture
@@ -24,8 +25,6 @@ from pgm_widgets.widgets.runner import Runner
 from pgm_widgets.widgets.search import best_match
 from pgm_widgets.widgets.snapshot import Snapshot
 
-# Set where notebooks run unattended: a card is then displayed only once its answer is final.
-BATCH_VARIABLE = "PGM_WIDGETS_BATCH"
 FIRST_ANSWER_SECONDS = 1.0
 # An answer this quick reaches the page together with its gesture, with no "running" between.
 _GRACE_SECONDS = 0.04
@@ -51,7 +50,7 @@ class Card(Part, anywidget.AnyWidget):
         self.lock = Condition()
         self._card_depth = 0
         self._card_page = Page(self)
-        self._card_snapshot = Snapshot(self.svg)
+        self._card_snapshot = Snapshot(lambda: self.svg(sketch=True))
         self._card_background = Background(self.lock, self.refresh)
         self.runner = Runner(self.lock, self._card_publishing)
         self.parts: list[Part] = [self]
@@ -140,11 +139,11 @@ class Card(Part, anywidget.AnyWidget):
     def current_scene(self) -> AnyScene | None:
         return self._card_page.scene()
 
-    def svg(self) -> str:
+    def svg(self, sketch: bool = False) -> str:
         """A picture of the card as it is now."""
         with self.lock:
             page = self._card_page
-            return picture(page.scene(), page.bars(), page.marks(), page.panel())
+            return picture(page.scene(), page.bars(), page.marks(), page.panel(), sketch)
 
     def notify(self, text: str, tone: Tone = "info") -> None:
         """Show a banner until the next gesture."""

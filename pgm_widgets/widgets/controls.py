@@ -37,9 +37,9 @@ def engine_controls(
     """A menu in which the engines that do not suit say why, and the settings of the chosen one."""
     current = type(engine).__name__
     engines = {name: _default_engine(name) for name in names} | {current: engine}
-    options = []
+    options, complete = [], getattr(model, "is_complete", True)
     for name, own in engines.items():
-        reason = own.unsuitable(model, task) or ""
+        reason = (own.unsuitable(model, task) or "") if complete else ""
         options.append(Option(name, disabled=bool(reason) and name != current, help=reason))
     menu = Select("Engine", current, options, lambda name: on_change(engines[name]))
     settings = settings_controls(engine, on_change)

@@ -286,13 +286,19 @@ class ModelWidget(Card):
             return None
         return self.later(key, (model, evidence), partial(cheap_exact, model, evidence))
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name not in _QUERY_TRAITS:
+            return super().__setattr__(name, value)
+        # Nothing is painted until every observer has heard of the change.
+        with self.changing():
+            super().__setattr__(name, value)
+        return self.wait_for_answer()
+
     @traitlets.observe(*_QUERY_TRAITS)
     def _question_changed(self, change: Any) -> None:
-        with self.changing():
-            if change.name == "model":
-                self._redraw()
-            self._restart_if_changed()
-        self.wait_for_answer()
+        if change.name == "model":
+            self._redraw()
+        self._restart_if_changed()
 
     def _redraw(self) -> None:
         self._kept_scene = self._own_scene or self._kept_scene

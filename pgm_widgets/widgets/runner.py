@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from threading import Condition, Thread
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import Any, Literal
 
 from pgm_widgets.core.run import Run, Step
@@ -162,11 +162,16 @@ class Runner:
             self._publish(job, job.run, stepping, step)
 
     def _watch_closely(self, job: _Job, run: Run[Any], watch: Callable[[Any], None]) -> None:
-        until, moves = perf_counter() + _CLOSE_WATCH_SECONDS, 1.0
-        while not run.done and (began := perf_counter()) < until and job is self._job:
+        costs, moves = [0.0], 1.0
+        # The dearest round is forgiven, since it may have had kernels to load.
+        while sum(costs) - max(costs) < _CLOSE_WATCH_SECONDS and not run.done:
+            if job is not self._job or self.state != "running":
+                return
+            began, used = perf_counter(), thread_time()
             run.advance(int(moves))
             job.seconds += perf_counter() - began
             watch(run.result())
+            costs.append(thread_time() - used)
             moves *= 1.12
 
     def _publish(self, job: _Job, run: Run[Any], stepped: bool, step: Step | None) -> None:

@@ -10,6 +10,11 @@ from IPython.display import display
 from pgm_widgets.views.display import image_html
 
 _QUIET_SECONDS = 0.6
+# Where its kernel is gone, Lab puts a bare "model not found" in the card's place.
+_HIDE_MISSING_CARD = (
+    "<style>.jp-OutputArea-child:has(> .jupyter-widgets):not(:has(.jupyter-widgets *))"
+    ":has(+ * .pgm-picture) { display: none }</style>"
+)
 
 
 class Snapshot:
@@ -51,7 +56,9 @@ class Snapshot:
 
     def _send(self, update: bool) -> None:
         with self._sending:
-            html = image_html(self._draw(), "A picture of the widget", self.name)
+            html = (
+                image_html(self._draw(), "A picture of the widget", self.name) + _HIDE_MISSING_CARD
+            )
             if not update or (html != self._html and not self._closed.is_set()):
                 self._html = html
                 display({"text/html": html}, raw=True, display_id=self.name, update=update)

@@ -159,7 +159,7 @@ def test_the_true_error_curve_ends_at_the_true_error():
     w = shown(LAWN, {"Wet": "yes"}, engine=pgm.BeliefPropagation())
     error = np.abs(w.posterior.probs - pgm.infer(LAWN, {"Wet": "yes"}).probs).max()
     assert list(w.feature(Convergence).errors.values())[-1] == pytest.approx(error)
-    assert error > 1e-3
+    assert error > 1e-3 and 1 in w.feature(Convergence).errors
     assert len(panel(w, "Convergence", Plot)) == 3
 
 
@@ -204,8 +204,9 @@ def test_a_huge_graph_opens_on_a_neighbourhood():
     assert set(shown(chain(6000)).current_scene.indices) == {"0", "1", "2"}
 
 
-def test_a_structure_is_drawn_without_numbers():
-    w = shown(pgm.BayesNet(arcs=[("A", "B")]))
+@pytest.mark.parametrize("task", ["marginals", "most_probable"])
+def test_a_structure_is_drawn_without_numbers(task):
+    w = shown(pgm.BayesNet(arcs=[("A", "B")]), task=task)
     assert w.posterior is None and w._page_bars is None
     assert "lacks the states of A and B" in banners(w)
 
