@@ -38,7 +38,9 @@ def start_fit(model: Model, data: Any = None, **options: Any) -> Run[Fitted]:
     """Begin what `fit` does, to be driven by the run's `step`, `advance` or `finish`."""
     if not isinstance(model, BayesNet | UndirectedModel):
         common = {name: options.pop(name) for name in FIT_OPTIONS if name in options}
-        return specialist(model).start_fit(model, data, FitOptions(**common), **options)
+        module = specialist(model)
+        settings = FitOptions(**getattr(module, "DEFAULT_OPTIONS", {}) | common)
+        return module.start_fit(model, data, settings, **options)
     common, reading, own = split(options, FIT_OPTIONS, READING_OPTIONS, ("keep",))
     settings = FitOptions(**common)
     if isinstance(model, BayesNet):

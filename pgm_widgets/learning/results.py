@@ -56,13 +56,20 @@ class Fitted:
     prior: Prior | None = None
 
     @property
+    def _nothing(self) -> float:
+        """The expected count of what never occurs only tends to 0."""
+        return 0.0 if self.method == "counting" else 0.01
+
+    @property
     def unsupported(self) -> dict[str, list[str]]:
         """By variable, the rows of its table that no data speak to, and its unseen states."""
         gaps: dict[str, list[str]] = {}
         for name, counts in self.counts.items() if isinstance(self.model, BayesNet) else ():
             axes = self.model.axes(name)
-            rows = np.argwhere(counts.sum(axis=-1) == 0).tolist()
-            unseen = np.flatnonzero(counts.reshape(-1, counts.shape[-1]).sum(axis=0) == 0)
+            rows = np.argwhere(counts.sum(axis=-1) <= self._nothing).tolist()
+            unseen = np.flatnonzero(
+                counts.reshape(-1, counts.shape[-1]).sum(axis=0) <= self._nothing
+            )
             labels = [row_label(axes, row) for row in rows if row]
             if labels := labels + [row_label(axes[-1:], [state]) for state in unseen]:
                 gaps[name] = labels
@@ -120,7 +127,9 @@ class Fitted:
         columns = {"count": counts, "probability": self.model.table(variable)}
         if self.is_dirichlet:
             columns["low"], columns["high"] = self.interval(variable, level)
-        columns["supported"] = np.broadcast_to(counts.sum(axis=-1, keepdims=True) > 0, counts.shape)
+        columns["supported"] = np.broadcast_to(
+            counts.sum(axis=-1, keepdims=True) > self._nothing, counts.shape
+        )
         index = pd.MultiIndex.from_tuples(list(product(*states)), names=names)
         return pd.DataFrame({key: own.ravel() for key, own in columns.items()}, index=index)
 

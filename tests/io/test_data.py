@@ -146,6 +146,7 @@ def test_the_report_gives_every_columns_role():
     assert roles == {"X": "variable", "Z": "hidden", "n": "weights", "other": "unused"}
     assert (data.weights.tolist(), data.hidden) == ([2, 0.5], ("Z",))
     assert data.findings(1) == {"X": "b"}
+    assert pgm.read_data({**table, "Z": ["", "?"]}, data.domain).columns[1].role == "hidden"
 
 
 @pytest.mark.parametrize("weights", [[1, -1], [1, np.nan], [1], ["1", "many"], "m"])
@@ -181,8 +182,33 @@ def test_bins_of_equal_weight_have_round_cut_points():
     data = pgm.read_data({"X": np.linspace(0.001, 29.999, 300)}, bins=3)
     assert data.domain["X"] == ("<10", "10..20", ">=20")
     assert np.bincount(data.codes[:, 0]).tolist() == [100, 100, 100]
-    with pytest.raises(pgm.DataError, match=r"Row 1.*'2,5' is not a number"):
-        pgm.read_data({"X": ["1", "2,5"]}, bins={"X": 2})
+    with pytest.raises(pgm.DataError, match=r"Row 1.*'two' is not a number"):
+        pgm.read_data({"X": ["1", "two"]}, bins={"X": 2})
+
+
+def test_a_decimal_comma_is_read_where_it_can_mean_nothing_else():
+    table = {"X": ["a", "b"]}
+    assert pgm.read_data({**table, "n": ["7,5", "1,200"]}, weights="n").weights.tolist() == [
+        7.5,
+        1.2,
+    ]
+    for unclear in (["7", "1,200"], ["7,5", "1.200"]):
+        with pytest.raises(pgm.DataError, match="separators of thousands"):
+            pgm.read_data({**table, "n": unclear}, weights="n")
+    with pytest.raises(pgm.DataError, match="too many different numbers"):
+        pgm.read_data({"X": [f"{i},5" for i in range(50)]})
+
+
+def test_options_find_their_columns_in_any_case():
+    table = {"AGE": [1, 5], "SEX": ["f", "m"], "N": [1, 2]}
+    data = pgm.read_data(table, bins={"Age": [3]}, states={"Sex": ["m", "f"]}, weights="n")
+    assert dict(data.domain) == {"Age": ("<3", ">=3"), "Sex": ("m", "f")}
+    assert pgm.read_data(table, columns=["Sex"]).domain.names == ("Sex",)
+
+
+def test_a_row_of_totals_is_no_case():
+    with pytest.raises(pgm.DataError, match="Row 2 is a total"):
+        pgm.read_data({"X": ["a", "b", "Total"], "n": [1, 2, 3]}, weights="n")
 
 
 @given(st.sets(st.floats(allow_nan=False, allow_infinity=False), min_size=1, max_size=5))

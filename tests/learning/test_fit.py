@@ -88,6 +88,11 @@ def test_what_the_data_lack_gets_a_valid_row_and_is_reported(gap):
     assert "No data for" in repr(fitted)
 
 
+def test_a_state_that_only_gaps_could_hold_is_unsupported():
+    fitted = pgm.fit(ARC, {"A": ["no"] * 8 + [None] * 2, "B": ["no", "yes"] * 5})
+    assert fitted.unsupported == {"A": ["A=yes"], "B": ["A=yes"]}
+
+
 def test_rows_with_gaps_are_not_dropped():
     net = ARC.with_tables({"A": [0.6, 0.4], "B": [[0.9, 0.1], [0.2, 0.8]]})
     rows = pgm.sample(net, 40_000, seed=0)

@@ -224,6 +224,14 @@ def test_structural_em_finds_the_graph_with_a_third_of_cells_missing():
     assert found.score == pytest.approx(pgm.log_likelihood(found.model, rows) - penalty, abs=1e-3)
 
 
+def test_structural_em_scores_as_well_as_the_true_graph_of_child(shared):
+    child = pgm.load(shared / "networks" / "child.bif.gz")
+    rows = pgm.sample(child, 3000, seed=1)
+    rows = rows.mask(np.random.default_rng(0).random(rows.shape) < 0.15)
+    found = pgm.learn_structure(rows, restarts=0)
+    assert found.score > pgm.score(child, rows) - 0.5
+
+
 def test_equivalence_classes_match_their_definition():
     classes = defaultdict(list)
     for arcs in all_graphs(4):

@@ -11,7 +11,7 @@ import numpy as np
 
 from pgm_widgets.core.domain import States
 from pgm_widgets.core.errors import DataError, listing, suggestion
-from pgm_widgets.io.data.dataset import MISSING, ColumnReport
+from pgm_widgets.io.data.dataset import MISSING, ColumnReport, Role
 from pgm_widgets.io.data.intervals import cuts_of
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.kernels.counting import Codes
@@ -61,6 +61,12 @@ def _natural_key(label: str) -> tuple[Any, ...]:
     return (1, [int(piece) if at % 2 else piece for at, piece in enumerate(pieces)], label)
 
 
+def _as_numbers(values: "pd.Index[Any]") -> Floats:
+    import pandas as pd
+
+    return np.array(pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan))
+
+
 class Column:
     """A column as its distinct `values`, and the position among them of each cell (-1: none)."""
 
@@ -89,10 +95,14 @@ class Column:
     @cached_property
     def _numbers(self) -> Floats:
         """Each distinct value as a number, or NaN."""
-        import pandas as pd
-
-        values = self._values if self._values.dtype.kind in "fiu" else self._values.astype(str)
-        return np.array(pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan))
+        if self._values.dtype.kind in "fiu":
+            return _as_numbers(self._values)
+        text = self._values.astype(str).str.strip()
+        # "1,200" could as well be a thousand and more, and so could "1.200" beside "7,5".
+        decimal = text.str.fullmatch(r"-?\d+,\d+") & ~text.str.fullmatch(r"-?[1-9]\d{0,2},\d{3}")
+        if decimal.any() and not text.str.contains(".", regex=False).any():
+            text = text.str.replace(",", ".")
+        return _as_numbers(text)
 
     def _words(self) -> list[tuple[int, str]]:
         """The values that are no numbers, each with its position."""
@@ -111,7 +121,7 @@ class Column:
     def numbers(self) -> Floats:
         """A number per row, NaN where the cell is missing."""
         if word := self._first_word():
-            hint = " Write decimals with a point." if re.search(r"\d,\d", word[1]) else ""
+            hint = " Leave out separators of thousands." if re.search(r"\d,\d", word[1]) else ""
             raise self.error(word[0], f"{word[1]!r} is not a number.{hint}")
         return np.append(self._numbers, np.nan)[self._positions]
 
@@ -194,7 +204,8 @@ class Column:
         unchanged = np.array_equal(table[:-1], np.arange(len(table) - 1))
         codes = self._positions if unchanged else table[self._positions]
         missing = int(np.count_nonzero(codes == MISSING))
-        return codes, ColumnReport(variable, "variable", states, missing, read_as, cuts)
+        role: Role = "hidden" if 0 < missing == len(codes) else "variable"
+        return codes, ColumnReport(variable, role, states, missing, read_as, cuts)
 
 
 def _mismatch(variable: str, states: States, label: str, matches: list[str]) -> str:

@@ -21,7 +21,7 @@ Role = Literal["variable", "weights", "hidden", "unused", "identifier"]
 
 _ROLES = {
     "weights": "the rows' weights",
-    "hidden": "hidden, since no column has this name",
+    "hidden": "hidden, since no row has it",
     "unused": "not used",
     "identifier": "left out, since it differs in every row",
 }

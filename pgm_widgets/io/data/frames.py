@@ -16,7 +16,7 @@ from pgm_widgets.io.data.dataset import Dataset
 if TYPE_CHECKING:
     import pandas as pd
 
-_HEADER_SEARCH_ROWS = 100
+_HEADER_SEARCH_ROWS, _BATCH_ROWS = 100, 2**16
 # DuckDB would otherwise fetch an extension for some file names.
 _OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 
@@ -99,7 +99,7 @@ def _text_cells(path: Path) -> "pd.DataFrame":
         quote = '"', escape = '"', sample_size = -1)"""
     with duckdb.connect(config=_OFFLINE) as database:
         cells = database.sql(query, params=[glob.escape(str(path.resolve()))])
-        return cells.to_arrow_table().to_pandas()
+        return cells.to_arrow_reader(_BATCH_ROWS).read_all().to_pandas()
 
 
 def _sheet_cells(path: Path) -> "pd.DataFrame":
@@ -127,7 +127,10 @@ def _below_header(cells: "pd.DataFrame", path: Path) -> "pd.DataFrame":
     names = [name.strip() for name in cells.iloc[rows[header]].fillna("")]
     # In a single column, an empty line is a missing cell.
     below = rows[header + 1 :] if names[1:] else np.arange(rows[header], rows[-1]) + 1
-    frame = cells.iloc[below].set_axis(names, axis=1).set_axis(range(1, len(below) + 1))
+    # A slice spares a copy of every cell.
+    unbroken = len(below) and below[-1] - below[0] == len(below) - 1
+    frame = cells.iloc[slice(below[0], below[-1] + 1) if unbroken else below]
+    frame = frame.set_axis(names, axis=1).set_axis(range(1, len(below) + 1))
     for position, name in enumerate(names[1:], 1):
         if not name and (strays := np.flatnonzero(filled[below, position])).size:
             raise DataError(

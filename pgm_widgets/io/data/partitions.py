@@ -71,4 +71,5 @@ def _first_sightings(part: "pd.DataFrame") -> "pd.DataFrame":
 
 def _merged(reports: tuple[ColumnReport, ...]) -> ColumnReport:
     read_as = {label: state for report in reports for label, state in report.read_as.items()}
-    return replace(reports[0], missing=sum(own.missing for own in reports), read_as=read_as)
+    seen = next((own for own in reports if own.role != "hidden"), reports[0])
+    return replace(seen, missing=sum(own.missing for own in reports), read_as=read_as)

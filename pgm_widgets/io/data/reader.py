@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 READING_OPTIONS = ("weights", "bins", "states", "columns")
+_TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计")
 
 
 def read_data(
@@ -112,6 +113,7 @@ class _Table:
             name = self._require(given)
             self._roles[name] = "weights"
             weights = self._column(name).numbers()
+            self._refuse_total(weights)
         else:
             try:
                 weights = np.array(given, np.float64)
@@ -126,14 +128,24 @@ class _Table:
             )
         return weights
 
+    def _refuse_total(self, weights: Floats) -> None:
+        """A spreadsheet's last line would count every case again, in a state of its own."""
+        if len(weights) > 2 and np.isclose(weights[-1], weights[:-1].sum()):
+            for cells in self._cells.values():
+                if folded(label := str(cells[0].iloc[-1])).rstrip(":") in _TOTALS:
+                    raise DataError(f"Row {self._rows[-1]} is a total ({label!r}). Remove it.")
+
     def variables(self, chosen: Iterable[str] | None, kept: Iterable[Any]) -> list[str]:
         """The columns that become variables where no model names them."""
         if chosen is not None:
-            return list(map(self._require, [chosen] if isinstance(chosen, str) else chosen))
-        for name in set(self._unused()) - set(map(str, kept)):
-            if self._column(name).is_identifier:
+            names = [chosen] if isinstance(chosen, str) else list(map(str, chosen))
+            return list({self._require(name): name for name in names}.values())
+        # A column that an option names is spelt as it is there.
+        spelt = {self._find(name): name for name in map(str, kept)}
+        for name in self._unused():
+            if name not in spelt and self._column(name).is_identifier:
                 self._roles[name] = "identifier"
-        return self._unused()
+        return [spelt.get(name, name) for name in self._unused()]
 
     def sources(self, wanted: Mapping[str, States]) -> dict[str, Column]:
         """The column of each variable that has one."""

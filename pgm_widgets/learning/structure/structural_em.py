@@ -22,6 +22,7 @@ from pgm_widgets.learning.options import FitOptions
 from pgm_widgets.learning.priors import BDeu, estimate
 from pgm_widgets.learning.results import Fitted
 from pgm_widgets.learning.script import Pausing, ScriptedRun
+from pgm_widgets.learning.structure.hill_climb import climb
 from pgm_widgets.learning.structure.results import Learned
 from pgm_widgets.learning.structure.scores import score_of_fit
 from pgm_widgets.learning.structure.search import GraphChanged
@@ -32,7 +33,9 @@ from pgm_widgets.models.directed import BayesNet
 _FILLED_ROWS, _FEWEST_DRAWS, _MOST_DRAWS = 40_000, 2, 20
 _SWEEPS = 5
 _CELLS_PER_SLICE = 2**15
-_MOST_ROUNDS, _PATIENCE = 50, 2
+_MOST_ROUNDS, _PATIENCE = 50, 3
+# After a fruitless round, gaps are filled from a graph learnt as if from so many times the rows.
+_BOLDNESS, _BOLD_ITERATIONS = 5, 4
 # Graphs are compared by whole nats, so only the last fit needs every digit.
 _ROUGH_TOLERANCE = 1e-6
 
@@ -77,7 +80,9 @@ class StructuralEMRun(ScriptedRun[Learned]):
         rough = replace(rough, restarts=1, executor=None)
         fruitless = 0
         for round in range(1, _MOST_ROUNDS + 1):
-            filled = yield from self._fill()
+            filled = yield from self._fill(self._fitted)
+            if fruitless:
+                filled = yield from self._fill((yield from self._bolder(filled, rough)))
             yield GapsFilled(round, int(np.count_nonzero(self._data.codes < 0)), self._draws)
             graph = task.graph(filled, self._parents)
             for _ in task.search.explore(graph):
@@ -108,8 +113,18 @@ class StructuralEMRun(ScriptedRun[Learned]):
         fitted = yield from run.quietly()
         return fitted, score_of_fit(fitted, self._task.score, self._data.total)
 
-    def _fill(self) -> Pausing[Dataset]:
-        flat = _smoothed(self._fitted.model, list(self._fitted.counts.values())).flat
+    def _bolder(self, filled: Dataset, options: FitOptions) -> Pausing[Fitted]:
+        """A network with more arcs. Draws from the present one can only echo its own graph."""
+        graph = self._task.graph(filled.with_weights(_BOLDNESS * filled.weights), self._parents)
+        for _ in climb(graph):
+            yield
+        net = self._task.structure(graph.parents)
+        brief = replace(options, max_iterations=min(options.max_iterations, _BOLD_ITERATIONS))
+        fitted, _ = yield from self._fit(_smoothed(net, count(filled, families(net))), brief)
+        return fitted
+
+    def _fill(self, source: Fitted) -> Pausing[Dataset]:
+        flat = _smoothed(source.model, list(source.counts.values())).flat
         logs, factors = flat._replace(tables=np.log(flat.tables)), incidence(flat)
         rows = 1 + _CELLS_PER_SLICE // self._filled.shape[1]
         for first in range(0, len(self._filled), rows):
