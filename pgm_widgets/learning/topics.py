@@ -134,8 +134,6 @@ class TopicFit:
     def of(cls, model: TopicModel, data: Any, options: FitOptions) -> "TopicFit":
         if options.prior is not None:
             raise SettingError("A topic model's priors are its own alpha= and eta=.")
-        if "tolerance" not in options.changed():
-            options = replace(options, **DEFAULT_OPTIONS)
         return cls(model, read_corpus(data, model.words), options)
 
     def with_topics(self, count: int) -> "TopicFit":

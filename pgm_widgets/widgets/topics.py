@@ -7,7 +7,7 @@ import numpy as np
 
 from pgm_widgets.core.errors import SettingError
 from pgm_widgets.learning.options import FIT_OPTIONS, FitOptions, split
-from pgm_widgets.learning.topics import FittedTopics, TopicFit
+from pgm_widgets.learning.topics import DEFAULT_OPTIONS, FittedTopics, TopicFit
 from pgm_widgets.models.topics import TopicModel
 from pgm_widgets.views.blocks import Badge, Block, Number, Plot, Tab, Text
 from pgm_widgets.views.figures.history import curves_chart
@@ -110,6 +110,6 @@ def show_topics(model: TopicModel, data: Any = None, **options: Any) -> TopicWid
         split(options)
         return TopicWidget(model, None)
     (given,) = split(options, FIT_OPTIONS)
-    widget = TopicWidget(model, TopicFit.of(model, data, FitOptions(**given)))
+    widget = TopicWidget(model, TopicFit.of(model, data, FitOptions(**DEFAULT_OPTIONS | given)))
     widget.wait_for_answer()
     return widget

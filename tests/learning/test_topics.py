@@ -10,8 +10,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import betaln, gammaln
 
 import pgm_widgets as pgm
-from pgm_widgets.learning.options import FitOptions
-from pgm_widgets.learning.topics import start_fit
+from pgm_widgets.learning.fitting import start_fit
 
 
 def planted(seed, topics=8, words=200, documents=500):
@@ -113,7 +112,7 @@ def test_an_empty_document_keeps_the_prior(small):
 
 def test_chunks_and_executors_do_not_change_the_result(small):
     counts, fitted = small
-    run = start_fit(pgm.TopicModel(3), counts, FitOptions())
+    run = start_fit(pgm.TopicModel(3), counts)
     while not run.done:
         assert run.result().model.topic_count == 3
         run.work(0)
@@ -121,6 +120,17 @@ def test_chunks_and_executors_do_not_change_the_result(small):
     with ThreadPoolExecutor(2) as pool:
         pooled = pgm.fit(pgm.TopicModel(3), counts, restarts=3, executor=pool)
     assert pooled.model == pgm.fit(pgm.TopicModel(3), counts, restarts=3).model
+
+
+def test_the_widget_fits_as_the_function_does(small):
+    w = pgm.show(pgm.TopicModel(3), data=small[0])
+    w.wait()
+    assert w.model == small[1].model and w.fitted.converged
+
+
+def test_a_stricter_tolerance_climbs_on(small):
+    strict = pgm.fit(pgm.TopicModel(3), small[0], tolerance=1e-8)
+    assert len(strict.history["objective"]) > len(small[1].history["objective"])
 
 
 def test_a_fitted_model_is_its_own_start(small):
