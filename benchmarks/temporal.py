@@ -1,7 +1,7 @@
 """Models over time, through `infer`, `most_probable` and `fit`, with the answers read.
 
-hmmlearn runs with `implementation="scaling"`; its Viterbi gives state numbers, and ours a list of
-names. Baum-Welch makes ten iterations from one start. statsmodels' `KalmanSmoother` is asked for
+hmmlearn runs with `implementation="scaling"`; both Viterbi paths are read as arrays of state
+numbers. Baum-Welch makes ten iterations from one start. statsmodels' `KalmanSmoother` is asked for
 the states and their covariances only. The bootstrap filter follows a stochastic volatility model
 with systematic resampling and filtered moments; `particles` runs both as its manual shows, and as
 a `FeynmanKac` class with the very NumPy functions that ours is given. A row whose answers
@@ -70,7 +70,7 @@ def hmm_row(states, steps, gaussian=False):
         f"{states}{', Gaussian' * gaussian}",
         f"{steps:,}",
         *race(lambda: peer.predict_proba(column), lambda: pgm.infer(model, seen).smoothed),
-        *race(lambda: peer.decode(column), lambda: pgm.most_probable(model, seen).states),
+        *race(lambda: peer.decode(column), lambda: pgm.most_probable(model, seen).codes),
     ]
 
 

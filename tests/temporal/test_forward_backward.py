@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import multivariate_normal
 
 import pgm_widgets as pgm
+from pgm_widgets.kernels.temporal import chain
 from tests import oracle
 from tests.temporal.cases import DAYS, boss, driven, random_case, rows, until, with_random_tables
 
@@ -148,7 +151,7 @@ def test_a_state_far_behind_comes_back(isolated):
 
 
 def test_thirty_days_at_once_alone_and_unrolled():
-    days = (DAYS + ["detailed"]) * 6
+    days = [*DAYS, "detailed"] * 6
     path = pgm.infer(boss(), days)
     static = pgm.infer(boss().unroll(30), {f"Reply[{t}]": day for t, day in enumerate(days)})
     by_tree = pgm.infer(boss(), days, engine=pgm.JunctionTree())
@@ -212,6 +215,26 @@ def test_an_early_result_stays_as_it_was():
     assert not early.converged
     assert np.isnan(early.smoothed[:3]).all()
     assert_allclose(early.smoothed[3], final.smoothed[3])
+
+
+def test_a_run_goes_on_after_an_interruption(monkeypatch):
+    def interrupted(*arguments):
+        backward(*arguments)
+        raise KeyboardInterrupt
+
+    run, backward = pgm.start(boss(), DAYS), chain.backward
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(chain, "backward", interrupted)
+        run.finish()
+    assert np.array_equal(run.finish().smoothed, pgm.infer(boss(), DAYS).smoothed)
+
+
+def test_an_answer_frees_its_arrays_without_the_garbage_collector():
+    path = pgm.infer(boss(), DAYS)
+    rows = weakref.ref(path.smoothed.base)
+    path.predict(2)
+    del path
+    assert rows() is None
 
 
 def coupled_chains(count):

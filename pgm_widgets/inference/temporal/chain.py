@@ -8,14 +8,15 @@ from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.results import Kind
 from pgm_widgets.inference.temporal.sweep import DeadEnd, Sweep, Underflow
 from pgm_widgets.inference.temporal.two_passes import block_length
-from pgm_widgets.kernels.arrays import Floats, Ints
+from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.kernels.temporal import chain
 from pgm_widgets.kernels.temporal.chain import FLOOR, Codes
+from pgm_widgets.kernels.temporal.registers import TILE
 from pgm_widgets.models.temporal.base import at
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 
 # Kernels are compiled anew for each number of states up to this, for this many steps or more.
-_UNROLLED_STATES, _UNROLLED_STEPS = 16, 20_000
+_UNROLLED_STATES, _UNROLLED_STEPS = 12, 10_000
 # Likelihoods that are worked out step by step should stay in the processor's cache.
 _BLOCK_ENTRIES = 2**16
 
@@ -38,7 +39,7 @@ class ChainSweep(Sweep):
         self, model: DynamicBayesNet, observations: Observations, maximise: bool, hidden: str
     ) -> None:
         steps, size = observations.steps, len(model.states(hidden))
-        needs = 8 * steps * (2 + size * (1 if maximise else 2))
+        needs = steps * (16 + size * (2 if maximise else 16))
         check_memory(f"{steps:,} steps of {size:,} states", needs)
         super().__init__(model, observations, maximise)
         self._hidden, self._size = hidden, size
@@ -51,17 +52,19 @@ class ChainSweep(Sweep):
         ]
         self._looks_up = len(self._sources) == 1 and observations.values is None
         initial, transition = model.table(at(hidden, 0)), model.table(at(hidden, "t"))
-        self._initial, self._transition = self._prepared(initial), np.array(transition)
+        self._initial = self._prepared(initial)
         with np.errstate(divide="ignore"):
-            self._transition = np.log(transition) if maximise else self._transition
+            moves = np.log(transition) if maximise else transition
             prepare = self._prepared if self._looks_up else np.log
             self._sources = [(codes, prepare(table)) for codes, table in self._sources]
-        self._reverse = np.ascontiguousarray(self._transition.T)
-        # Filtered beliefs, or the best scores; then predictions that turn into smoothed beliefs.
-        self._forward = np.empty((steps, size))
-        self._backward = np.empty((0 if maximise else steps, size))
-        self._path = np.empty(steps if maximise else 0, np.int32)
-        self._ratio, self._pairs = np.empty(size), np.zeros((size, size))
+        self._transition, self._reverse = np.zeros((2, size, size + -size % TILE))
+        self._transition[:, :size], self._reverse[:, :size] = moves, moves.T
+        # The smoothed rows hold gains until the backward pass reaches them.
+        self._filtered = np.empty((0 if maximise else steps, size))
+        self._smoothed = np.empty_like(self._filtered)
+        self._pointers = np.empty((steps if maximise else 0, size), np.uint16)
+        self._path = np.empty(len(self._pointers), np.int32)
+        self._carried, self._pairs = np.zeros(size + TILE), np.zeros((size, size))
         self.step_cost = size * size + size * max(1, len(model.emitted))
         self.block = block_length(self.step_cost / 8)
         if not self._looks_up:
@@ -70,30 +73,29 @@ class ChainSweep(Sweep):
     def forward(self, start: int, stop: int) -> None:
         steps, totals = slice(start, stop), self.log_totals
         table, rows, shifts = self._likelihoods(steps)
-        given = (self._unroll, self._initial, self._transition, table, rows)
+        tables = (self._initial, self._transition, table, rows)
+        given = (self._unroll, *tables, self.observations.first, start, self._carried)
         if self.maximise:
-            stuck = chain.best_scores(*given, self.observations.first, start, self._forward)
-            totals[steps] = 0
-        else:
-            arrays = (self._backward, self._forward, totals)
-            stuck = chain.forward(*given, self.observations.first, start, *arrays)
-        if stuck >= 0:
+            if (stuck := chain.extend_paths(*given, self._pointers, totals, self._path)) >= 0:
+                raise DeadEnd(stuck)
+            return
+        if (stuck := chain.forward(*given, self._smoothed, self._filtered, totals)) >= 0:
             raise DeadEnd(stuck) if totals[stuck] == 0 else Underflow
-        if not self.maximise:
-            np.log(totals[steps], out=totals[steps])
-        if np.ndim(shifts := shifts + self.observations.log_scales(steps)):
+        np.negative(np.log(totals[steps], out=totals[steps]), out=totals[steps])
+        if isinstance(shifts := shifts + self.observations.log_scales(steps), np.ndarray):
             totals[steps] += shifts
 
     def backward(self, start: int, stop: int, counting: bool = False) -> None:
-        given = (self._unroll, self._reverse, self.observations.first, start, stop, self._forward)
+        steps = (self.observations.first, start, stop)
         if self.maximise:
-            chain.trace_back(*given, self._path)
+            chain.trace_back(*steps, self._pointers, self._path)
         else:
+            beliefs = (self._carried, self._filtered, self._smoothed)
             pairs = self._pairs if counting else self._pairs[:0]
-            chain.backward(*given, self._backward, self._ratio, pairs)
+            chain.backward(self._unroll, self._reverse, *steps, *beliefs, pairs)
 
     def beliefs(self, kind: Kind, variable: str, steps: slice) -> Floats:
-        hidden = (self._forward if kind == "filtered" else self._backward)[steps]
+        hidden = (self._filtered if kind == "filtered" else self._smoothed)[steps]
         if variable == self._hidden:
             return hidden
         table, track = self._emission(variable), self.observations.track(variable)
@@ -103,19 +105,19 @@ class ChainSweep(Sweep):
         beliefs[open_steps] *= (hidden[open_steps] / np.where(fits > 0, fits, 1)) @ table
         return beliefs
 
-    def path(self, variable: str, steps: slice) -> Ints:
-        return self._path[steps]  # type: ignore[return-value]
+    def path(self, variable: str, steps: slice) -> Codes:
+        return self._path[steps]
 
     def counts(self) -> dict[str, Floats]:
         counts = {
-            at(self._hidden, 0): self._backward[self.observations.bounds[:-1]].sum(axis=0),
-            at(self._hidden, "t"): self._pairs * self._transition,
+            at(self._hidden, 0): self._smoothed[self.observations.bounds[:-1]].sum(axis=0),
+            at(self._hidden, "t"): self._pairs * self._transition[:, : self._size],
         }
         for leaf in self.model.leaves:
             table, track = self._emission(leaf), self.observations.track(leaf)
             fits = track.through(table)
             sums = np.zeros(fits.shape)
-            chain.tally(track.codes, self._backward, sums)
+            chain.tally(track.codes, self._smoothed, sums)
             vague = slice(track.missing + 1, None)
             shares = sums[vague] / np.where(fits[vague] > 0, fits[vague], 1)
             spread = table * (shares.T @ track.scaled[0][1:])
@@ -123,15 +125,18 @@ class ChainSweep(Sweep):
         return counts
 
     def log_score(self, steps: slice) -> float:
-        has_best = self.maximise and steps.stop > steps.start
-        return super().log_score(steps) + (self._forward[steps.stop - 1].max() if has_best else 0)
+        if not self.maximise or steps.stop == steps.start:
+            return super().log_score(steps)
+        # Here the totals are the best scores themselves, kept where a sequence or a call ended.
+        return float(self.log_totals[steps.stop - 1] + np.sum(self.observations.log_scales(steps)))
 
     def predicted(self, step: int) -> dict[str, Floats]:
-        return {self._hidden: self._backward[step].copy()}
+        if self.observations.first[step]:
+            return {self._hidden: self.model.table(at(self._hidden, 0))}
+        return {self._hidden: self._filtered[step - 1] @ self._transition[:, : self._size]}
 
     def scores(self, step: int) -> dict[str, Floats]:
-        since = slice(step - self.observations.locate(step)[1], step + 1)
-        return {self._hidden: self._forward[step] + self.log_totals[since].sum()}
+        return {self._hidden: self._carried[: self._size] - self.log_totals[step]}
 
     def _emission(self, variable: str) -> Floats:
         if variable == self._hidden:

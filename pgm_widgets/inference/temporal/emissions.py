@@ -1,12 +1,16 @@
 """Gaussian observations, some of whose components may be missing."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
 
-from pgm_widgets.inference.temporal.results import Moments
+from pgm_widgets.core.errors import ModelError
+from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.inference.temporal.results import Beliefs, Kind, Moments
 from pgm_widgets.kernels.arrays import Bools, Floats, Ints
 from pgm_widgets.kernels.temporal.chain import gaussian_log_densities
+from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 from pgm_widgets.models.temporal.gaussian import Gaussian
 from pgm_widgets.models.temporal.linear_gaussian import LinearGaussianModel
 
@@ -28,10 +32,9 @@ def whitening(cov: Floats, seen: Bools) -> tuple[Floats, Floats]:
 
     `cov` may be a stack of matrices.
     """
-    rows, columns = np.ix_(seen, seen)
-    lower = np.linalg.cholesky(cov[..., rows, columns])
-    whitener = np.zeros(cov.shape)
-    whitener[..., rows, columns] = np.linalg.inv(lower)
+    both = seen[:, None] & seen
+    lower = np.linalg.cholesky(np.where(both, cov, np.eye(len(seen))))
+    whitener = np.linalg.inv(lower) * both
     log_root = np.log(np.diagonal(lower, axis1=-2, axis2=-1)).sum(axis=-1)
     return whitener, -log_root - seen.sum() * np.log(2 * np.pi) / 2
 
@@ -41,6 +44,8 @@ def regression(cov: Floats, seen: Bools) -> tuple[Floats, Floats]:
 
     G ignores the other components. `cov` may be a stack of matrices.
     """
+    if seen.all():
+        return np.broadcast_to(np.eye(len(seen)), cov.shape), np.zeros(cov.shape)
     rows, columns = np.ix_(seen, seen)
     gain = np.zeros(cov.shape)
     if seen.any():
@@ -51,15 +56,33 @@ def regression(cov: Floats, seen: Bools) -> tuple[Floats, Floats]:
 
 def add_log_densities(emission: Gaussian, values: Floats, logs: Floats) -> None:
     """Add each step's log density, under each hidden state, to `logs`."""
-    means = np.array(emission.mean.T, order="C")
     for seen, steps in patterns(values):
         if seen.any():
-            whiteners, constants = whitening(emission.cov, seen)
-            by_state = np.ascontiguousarray(whiteners.transpose(1, 2, 0))
-            gaussian_log_densities(values, steps, means, by_state, constants, logs)
+            gaussian_log_densities(
+                values, steps, emission.mean, *whitening(emission.cov, seen), logs
+            )
 
 
-def mixture_moments(emission: Gaussian, values: Floats, beliefs: Floats) -> Moments:
+def with_emitted(
+    observations: Observations, read: Callable[[Kind, str], Beliefs]
+) -> Callable[[Kind, str], Beliefs]:
+    """`read`, remembered, and extended from the hidden state to a continuous emitted variable."""
+    model, values = observations.model, observations.values
+
+    @cache
+    def beliefs(kind: Kind, variable: str) -> Beliefs:
+        if values is None or variable not in model.emitted:
+            return read(kind, variable)
+        if isinstance(model, LinearGaussianModel):
+            return _linear_moments(model, values, read(kind, model.hidden[0]))
+        if isinstance(model, DynamicBayesNet) and model.gaussian is not None:
+            return _mixture_moments(model.gaussian, values, read(kind, model.hidden[0]))
+        raise ModelError(f"A StateSpaceModel gives beliefs about {model.hidden[0]} only.")
+
+    return beliefs
+
+
+def _mixture_moments(emission: Gaussian, values: Floats, beliefs: Floats) -> Moments:
     """The moments of an HMM's observations, given beliefs about its state and what was seen."""
     mean, cov = np.empty(values.shape), np.empty((*values.shape, values.shape[1]))
     for seen, steps in patterns(values):
@@ -73,7 +96,7 @@ def mixture_moments(emission: Gaussian, values: Floats, beliefs: Floats) -> Mome
     return Moments(mean, cov)
 
 
-def linear_moments(model: LinearGaussianModel, values: Floats, hidden: Moments) -> Moments:
+def _linear_moments(model: LinearGaussianModel, values: Floats, hidden: Moments) -> Moments:
     """The moments of a linear model's observations, given its state's and what was seen."""
     mean = hidden.mean @ model.emission.T + model.emission_offset
     cov = np.empty((*values.shape, values.shape[1]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from pgm_widgets.core.run import Run, Step
 from pgm_widgets.inference.engine import Task
 from pgm_widgets.inference.exact.junction_tree import JunctionTree
 from pgm_widgets.inference.temporal.chain import chain_variable
-from pgm_widgets.inference.temporal.emissions import mixture_moments
+from pgm_widgets.inference.temporal.emissions import with_emitted
 from pgm_widgets.inference.temporal.engine import TemporalEngine, TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.frontier import step_cost
@@ -23,10 +23,11 @@ from pgm_widgets.inference.temporal.results import (
     MostProbablePath,
     TemporalPosterior,
 )
-from pgm_widgets.inference.temporal.sweep import DeadEnd, Sweep, Underflow
+from pgm_widgets.inference.temporal.sweep import DeadEnd, Underflow
 from pgm_widgets.inference.temporal.sweeps import in_logs, new_sweep, raise_impossible
 from pgm_widgets.inference.temporal.two_passes import TwoPasses, overlap, placed
 from pgm_widgets.inference.temporal.unrolled import UnrolledRun, maximised, unrolled_cost
+from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.models.temporal.base import TemporalModel, at
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 
@@ -64,12 +65,11 @@ class ForwardBackward(TemporalEngine):
         if sums_too or _tree_is_cheaper(query.model, query.observations):
             return UnrolledRun(query, JunctionTree())
         try:
-            sweep = new_sweep(query.model, query.observations, maximise)
+            return (ViterbiRun if maximise else ForwardBackwardRun)(query)
         except TooLarge:
             if chain_variable(query.model):
                 raise
             return UnrolledRun(query, JunctionTree())
-        return (ViterbiRun if maximise else ForwardBackwardRun)(query, sweep)
 
 
 def _tree_is_cheaper(model: DynamicBayesNet, observations: Observations) -> bool:
@@ -81,9 +81,9 @@ def _tree_is_cheaper(model: DynamicBayesNet, observations: Observations) -> bool
 
 
 class _SweepRun(TwoPasses):
-    def __init__(self, query: TemporalQuery, sweep: Sweep) -> None:
-        super().__init__(query)
-        self._sweep = sweep
+    def _begin(self) -> None:
+        query = self.query
+        self._sweep = new_sweep(query.model, query.observations, query.task == "most_probable")
 
     @property
     def _block(self) -> int:
@@ -96,10 +96,8 @@ class _SweepRun(TwoPasses):
             self._sweep = in_logs(self._sweep)
             return 0
         except DeadEnd as end:
-            dead_end = end.step
-        else:
-            return stop
-        raise_impossible(self.query.model, self.query.observations, dead_end)
+            raise_impossible(self.query.model, self.query.observations, end.step)
+        return stop
 
     def _backward(self, start: int, stop: int) -> None:
         self._sweep.backward(start, stop)
@@ -114,15 +112,11 @@ class ForwardBackwardRun(_SweepRun):
             own, span = query.sequence(sequence), query.observations.span(sequence)
             filtered = overlap(passed["filtered"], span)
 
-            @cache
-            def beliefs(kind: Kind, variable: str) -> Beliefs:
-                if variable not in query.model.domain:
-                    assert own.values is not None
-                    hidden = beliefs(kind, query.model.hidden[0])
-                    return mixture_moments(query.model.gaussian, own.values, hidden)
+            def read(kind: Kind, variable: str) -> Floats:
                 steps = overlap(passed[kind], span)
                 return placed(sweep.beliefs(kind, variable, steps), steps, span)
 
+            beliefs = with_emitted(own, read)
             return TemporalPosterior(
                 observations=own,
                 beliefs=beliefs,
@@ -173,14 +167,10 @@ class ViterbiRun(_SweepRun):
 
         def path(sequence: int) -> MostProbablePath:
             span = query.observations.span(sequence)
-            steps, states = overlap(traced, span), {}
-            for name in query.over or maximised(query.model):
-                names = np.array(query.model.states(name), object).take(sweep.path(name, steps))
-                states[name] = names.tolist()
-                states[name][:0] = [None] * (span.stop - span.start - len(names))
+            steps, names = overlap(traced, span), query.over or maximised(query.model)
             score = sweep.log_score(overlap(extended, span))
             return MostProbablePath(
-                states=states,
+                codes={name: placed(sweep.path(name, steps), steps, span, -1) for name in names},
                 log_score=score,
                 upper_bound=score if done else np.inf,
                 proven=done,

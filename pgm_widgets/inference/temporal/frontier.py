@@ -20,8 +20,9 @@ from pgm_widgets.inference.temporal.trellis import (
     table_strides,
 )
 from pgm_widgets.inference.temporal.two_passes import block_length
-from pgm_widgets.kernels.arrays import Floats, Ints
+from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.kernels.temporal import trellis
+from pgm_widgets.kernels.temporal.chain import Codes
 from pgm_widgets.kernels.temporal.trellis import LOG_MAX, LOG_SUM, SUM, Block, Trellis
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 
@@ -93,9 +94,7 @@ class FrontierSweep(Sweep):
     def forward(self, start: int, stop: int) -> None:
         steps = slice(start, stop)
         block, self.log_totals[steps] = self._block(steps), self.observations.log_scales(steps)
-        # A step that was cut short by Ctrl-C is taken again.
         filtered = self._beliefs["filtered"]
-        filtered[steps] = 0
         for part in self._parts:
             stuck = trellis.forward(
                 part.opening,
@@ -124,10 +123,11 @@ class FrontierSweep(Sweep):
             return self.observations.tracks[variable].rows(steps)
         return self._beliefs[kind][steps, self._columns[variable]]
 
-    def path(self, variable: str, steps: slice) -> Ints:
+    def path(self, variable: str, steps: slice) -> Codes:
         if variable in self._observed:
-            return self.observations.tracks[variable].codes[steps].astype(np.int64)
-        return self._path[steps, self.model.domain.index(variable)] - self._columns[variable].start
+            return self.observations.tracks[variable].codes[steps]
+        columns = self._path[steps, self.model.domain.index(variable)]
+        return (columns - self._columns[variable].start).astype(np.int32)
 
     def counts(self) -> dict[str, Floats]:
         tables = {family: self.model.table(family) for family in self._table_start}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +12,7 @@ from pgm_widgets.core.memory import check_memory
 from pgm_widgets.core.run import Step
 from pgm_widgets.inference.consistency import impossible_evidence
 from pgm_widgets.inference.engine import Task
-from pgm_widgets.inference.temporal.emissions import linear_moments
+from pgm_widgets.inference.temporal.emissions import with_emitted
 from pgm_widgets.inference.temporal.engine import TemporalEngine, TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.records import Filtered, Smoothed
@@ -57,12 +57,11 @@ class KalmanFilter(TemporalEngine):
 
 
 class KalmanRun(TwoPasses):
-    def __init__(self, query: TemporalQuery) -> None:
-        super().__init__(query)
-        model, steps = query.model, self._steps
+    def _begin(self) -> None:
+        model, steps = self.query.model, self._steps
         parts, size = model.emission.shape
         check_memory(f"{steps:,} steps of {size:,} components", 16 * steps * size * (size + 1))
-        self._system = kalman.System(**model.parameters)
+        self._system = kalman.System(**{name: own.copy() for name, own in model.parameters.items()})
         self._gains = kalman.Gains(
             np.zeros(parts, np.bool_),
             np.zeros((parts, parts)),
@@ -113,16 +112,12 @@ class KalmanRun(TwoPasses):
             own, span = query.sequence(sequence), query.observations.span(sequence)
             filtered = overlap(passed["filtered"], span)
 
-            @cache
-            def beliefs(kind: Kind, variable: str) -> Moments:
-                if variable in query.model.emitted:
-                    assert own.values is not None
-                    hidden = beliefs(kind, query.model.hidden[0])
-                    return linear_moments(query.model, own.values, hidden)
+            def read(kind: Kind, variable: str) -> Moments:
                 steps = overlap(passed[kind], span)
                 rows = moments[kind][steps]
                 return Moments(placed(rows.mean, steps, span), placed(rows.cov, steps, span))
 
+            beliefs = with_emitted(own, read)
             return TemporalPosterior(
                 observations=own,
                 beliefs=beliefs,

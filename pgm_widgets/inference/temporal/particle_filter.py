@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +12,8 @@ from pgm_widgets.core.errors import ModelError, NoSamples, SettingError
 from pgm_widgets.core.memory import check_memory
 from pgm_widgets.core.run import Run, Step
 from pgm_widgets.core.settings import setting
-from pgm_widgets.inference.temporal.emissions import linear_moments, mixture_moments
+from pgm_widgets.inference.temporal.emissions import with_emitted
 from pgm_widgets.inference.temporal.engine import TemporalEngine, TemporalQuery
-from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.genealogy import Genealogy, Generation
 from pgm_widgets.inference.temporal.processes import Process, process_for
 from pgm_widgets.inference.temporal.records import ParticlesMoved
@@ -25,7 +24,6 @@ from pgm_widgets.inference.temporal.two_passes import placed
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.kernels.temporal.particles import normalise
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
-from pgm_widgets.models.temporal.linear_gaussian import LinearGaussianModel
 
 # An estimate that rests on fewer effective particles than this is not to be trusted.
 TRUSTED_ESS = 20
@@ -224,10 +222,9 @@ def _posterior(source: _Filter, shown: int) -> ParticlePosterior:
         rows, lineages = _smooth(_Filter(process, engine, seed), done, summaries.shape[1])
         return rows, placed(lineages, steps, span)
 
-    @cache
-    def beliefs(kind: Kind, variable: str) -> Beliefs:
+    def read(kind: Kind, variable: str) -> Beliefs:
         rows = summaries if kind == "filtered" else smoothing()[0]
-        return _beliefs(process, placed(rows, steps, span), variable, observations)
+        return process.beliefs(placed(rows, steps, span), variable)
 
     @lru_cache(1)
     def forecast(more: int) -> Callable[[str], Beliefs]:
@@ -240,7 +237,8 @@ def _posterior(source: _Filter, shown: int) -> ParticlePosterior:
                 particles, _ = longer.move(rng, particles, engine.particles, done + ahead)
                 rows[ahead] = longer.summarise(particles, last.weights)
         unseen = observations.window(slice(0, 0), more)
-        return lambda variable: _beliefs(process, rows, variable, unseen)
+        predicted = with_emitted(unseen, lambda _, variable: process.beliefs(rows, variable))
+        return partial(predicted, "filtered")
 
     note = ""
     if done and ess.min() < TRUSTED_ESS:
@@ -250,7 +248,7 @@ def _posterior(source: _Filter, shown: int) -> ParticlePosterior:
         )
     return ParticlePosterior(
         observations=observations,
-        beliefs=beliefs,
+        beliefs=with_emitted(observations, read),
         forecast=forecast,
         log_z=float(log_totals.sum()),
         log_z_kind="estimate",
@@ -274,16 +272,3 @@ def _smooth(replay: _Filter, steps: int, width: int) -> tuple[Floats, Floats]:
         rows[-back] = replay.process.summarise(particles, weights)
         lineages[-back] = 1 / np.square(weights).sum()
     return rows, lineages
-
-
-def _beliefs(process: Process, rows: Floats, variable: str, seen: Observations) -> Beliefs:
-    model = seen.model
-    if variable in model.domain or variable in model.hidden:
-        return process.beliefs(rows, variable)
-    hidden = process.beliefs(rows, model.hidden[0])
-    assert seen.values is not None
-    if isinstance(model, LinearGaussianModel):
-        return linear_moments(model, seen.values, hidden)
-    if isinstance(model, DynamicBayesNet) and model.gaussian is not None:
-        return mixture_moments(model.gaussian, seen.values, hidden)
-    raise ModelError(f"A StateSpaceModel gives beliefs about {model.hidden[0]} only.")

@@ -52,7 +52,7 @@ class Smoothed(TimeStep):
 
 @dataclass(frozen=True, kw_only=True)
 class PathsExtended(TimeStep):
-    """The best paths grew by a step: on a single chain, `scores` has their logs by last state."""
+    """The best paths grew by a step: on a single chain, `scores` has their log odds to the best."""
 
     log_score: float
     scores: Mapping[str, Floats]

@@ -11,6 +11,7 @@ from pgm_widgets.core.errors import EvidenceError, UnknownName, listing, suggest
 from pgm_widgets.core.results import History, LogZKind, Marginal, MostProbable, rounded
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.kernels.temporal.chain import Codes
 from pgm_widgets.models.base import counted
 from pgm_widgets.models.temporal.base import TemporalModel, at, checked_steps, split_step
 
@@ -182,9 +183,11 @@ class TemporalPosterior(Mapping[str, Course]):
             heading += f", log Z {sign} {rounded(self.log_z)}"
         lines = [heading, *filter(None, [self.note])]
         for name in variables[:8]:
+            states = self[name].states
             for kind in self.at_hand:
-                columns = labelled(self[name].states, self.beliefs(kind, name)[:_SHOWN_STEPS])
-                for label, column in list(columns.items())[:4]:
+                columns = labelled(states, self.beliefs(kind, name)[:_SHOWN_STEPS])
+                # Of two states, one tells all.
+                for label, column in list(columns.items())[len(states) == 2 : 4]:
                     numbers = abridged(list(map(rounded, column)), self.steps)
                     lines.append(f"{name} {kind}, {label}: {numbers}")
         return "\n  ".join(lines)
@@ -217,15 +220,29 @@ def abridged(items: Sequence[Any], steps: int) -> str:
     return ", ".join(map(str, items[:_SHOWN_STEPS])) + (", ..." if steps > _SHOWN_STEPS else "")
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MostProbablePath(MostProbable):
-    """The most probable sequence of states: `states` has a list, by step, for each variable.
+    """The most probable sequence of states.
 
-    A step that an unfinished run has not yet decided is None.
+    For each variable, `states` has a list of names by step, and `codes` an array of their
+    positions. A step that an unfinished run has not yet decided is None, or -1.
     """
 
-    states: dict[str, list[str]]  # type: ignore[assignment]
+    codes: Mapping[str, Codes]
     observations: Observations
+
+    def __init__(self, codes: Mapping[str, Codes], observations: Observations, **fields: Any):
+        super().__init__({}, **fields)
+        # Naming a million steps takes as long as finding them, so it waits until it is wanted.
+        del vars(self)["states"]
+        vars(self).update(codes=codes, observations=observations)
+
+    @cached_property
+    def states(self) -> dict[str, list[str]]:  # type: ignore[override]
+        return {name: self._named(name, slice(None)) for name in self.codes}
+
+    def _named(self, variable: str, steps: slice) -> list[str]:
+        names = np.array([*self.observations.model.domain[variable], None], object)
+        return names[self.codes[variable][steps]].tolist()
 
     def __getitem__(self, variable: str) -> Any:
         if variable not in self.states:
@@ -246,7 +263,8 @@ class MostProbablePath(MostProbable):
 
     def __repr__(self) -> str:
         heading = f"Most probable path ({self.verdict}), log score = {rounded(self.log_score)}"
-        rows = (f"{name} = {abridged(own, len(own))}" for name, own in self.states.items())
+        begins = {name: self._named(name, slice(_SHOWN_STEPS)) for name in self.codes}
+        rows = (f"{n} = {abridged(own, self.observations.steps)}" for n, own in begins.items())
         return "\n  ".join([heading, *filter(None, [self.note]), *rows])
 
 

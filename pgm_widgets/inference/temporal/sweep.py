@@ -6,7 +6,8 @@ import numpy as np
 
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.results import Kind
-from pgm_widgets.kernels.arrays import Floats, Ints
+from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.kernels.temporal.chain import Codes
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 
 
@@ -30,7 +31,7 @@ class Sweep(ABC):
 
     def __init__(self, model: DynamicBayesNet, observations: Observations, maximise: bool) -> None:
         self.model, self.observations, self.maximise = model, observations, maximise
-        # Summed from the start of a sequence, these give log Z or the best path's score so far.
+        # Summed from the start of a sequence, these give log Z so far.
         self.log_totals = np.empty(observations.steps)
 
     @abstractmethod
@@ -46,7 +47,7 @@ class Sweep(ABC):
         """A discrete variable's distribution at steps that the pass of that kind has been to."""
 
     @abstractmethod
-    def path(self, variable: str, steps: slice) -> Ints:
+    def path(self, variable: str, steps: slice) -> Codes:
         """The best path's states, at steps that have been traced."""
 
     @abstractmethod
@@ -58,9 +59,9 @@ class Sweep(ABC):
         return float(self.log_totals[steps].sum())
 
     def predicted(self, step: int) -> dict[str, Floats]:
-        """Right after the forward pass reaches `step`: the beliefs before its findings, if kept."""
+        """The beliefs at a filtered step before its findings, where the sweep can give them."""
         return {}
 
     def scores(self, step: int) -> dict[str, Floats]:
-        """The best paths' scores by their state at `step`, where one variable is hidden."""
+        """Just as the paths reach `step`: their log scores by last state, less the best one's."""
         return {}

@@ -74,7 +74,9 @@ def raise_impossible(model: DynamicBayesNet, observations: Observations, step: i
         raise EvidenceError(
             f"{at(model.emitted[0], time)} is too far out for any state to give it."
         )
-    raise impossible_evidence(findings, f" of sequence {sequence}" * (observations.count > 1))
+    raise impossible_evidence(
+        findings, f" of sequence {sequence}" * (observations.count > 1)
+    ) from None
 
 
 def _dead_end(

@@ -7,7 +7,6 @@ import numpy as np
 
 from pgm_widgets.core.run import CHUNK_SECONDS, Run, Step
 from pgm_widgets.inference.temporal.engine import TemporalQuery
-from pgm_widgets.kernels.arrays import Floats
 
 # Arithmetic operations in one call of a kernel: some hundredths of a second.
 _BLOCK_COST = 2e7
@@ -24,14 +23,14 @@ def overlap(steps: slice, span: slice) -> slice:
     return slice(start, max(start, min(steps.stop, span.stop)))
 
 
-def placed(rows: Floats, steps: slice, span: slice) -> Floats:
-    """A read-only array for the steps of `span`, with `rows` at `steps` and NaN at the others.
+def placed(rows: Any, steps: slice, span: slice, blank: float = np.nan) -> Any:
+    """A read-only array for the steps of `span`, with `rows` at `steps` and `blank` elsewhere.
 
     A run never changes a row that it has passed, so a full array needs no copy.
     """
     answer = rows.view()
     if len(rows) < span.stop - span.start:
-        answer = np.full((span.stop - span.start, *rows.shape[1:]), np.nan)
+        answer = np.full((span.stop - span.start, *rows.shape[1:]), blank, rows.dtype)
         answer[steps.start - span.start : steps.stop - span.start] = rows
     answer.flags.writeable = False
     return answer
@@ -42,6 +41,8 @@ class TwoPasses(Run[Any]):
 
     def __init__(self, query: TemporalQuery) -> None:
         self.query, self._steps, self._moves = query, query.observations.steps, 0
+        self._cut_short = False
+        self._begin()
 
     @property
     def done(self) -> bool:
@@ -68,6 +69,11 @@ class TwoPasses(Run[Any]):
 
     def advance(self, moves: int) -> None:
         goal = min(self._moves + moves, 2 * self._steps)
+        if self._cut_short:
+            # Ctrl-C, or an error, left the messages part of the way through a block.
+            self._begin()
+            self._moves = 0
+        self._cut_short = True
         while self._moves < goal:
             count = min(goal - self._moves, self._block)
             if self._moves < self._steps:
@@ -76,11 +82,16 @@ class TwoPasses(Run[Any]):
                 stop = self.smoothed_steps.start
                 self._backward(stop - count, stop)
                 self._moves += count
+        self._cut_short = False
 
     def work(self, seconds: float = CHUNK_SECONDS) -> None:
         # The cost of a step is known well enough to begin with a whole block.
         self._moves_per_second = self._moves_per_second or self._block / 0.1
         super().work(seconds)
+
+    @abstractmethod
+    def _begin(self) -> None:
+        """Make the arrays for the passes."""
 
     @property
     @abstractmethod

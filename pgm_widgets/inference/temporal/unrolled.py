@@ -16,7 +16,7 @@ from pgm_widgets.core.run import CHUNK_SECONDS, Run, Step
 from pgm_widgets.inference.engine import Engine
 from pgm_widgets.inference.exact.plans import exact_cost
 from pgm_widgets.inference.queries import start
-from pgm_widgets.inference.temporal.emissions import add_log_densities, mixture_moments
+from pgm_widgets.inference.temporal.emissions import add_log_densities, with_emitted
 from pgm_widgets.inference.temporal.engine import TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.records import OnUnrolled
@@ -26,6 +26,7 @@ from pgm_widgets.inference.temporal.results import (
     MostProbablePath,
     TemporalPosterior,
 )
+from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.models.base import DiscreteModel
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.models.temporal.base import at
@@ -173,12 +174,13 @@ class UnrolledRun(Run[Any]):
         log_scale = self._unrolled.log_scale
         if self.query.task == "marginals":
             return _posterior(static, own, self._engine, log_scale)
-        states = {
-            name: [static.states.get(at(name, step)) for step in range(own.steps)]
-            for name in self.query.over or maximised(self.query.model)
-        }
+        codes = {}
+        for name in self.query.over or maximised(self.query.model):
+            position = {state: code for code, state in enumerate(own.model.domain[name])}
+            states = (static.states.get(at(name, step), "") for step in range(own.steps))
+            codes[name] = np.array([position.get(state, -1) for state in states], np.int32)
         return MostProbablePath(
-            states=states,
+            codes=codes,
             log_score=static.log_score + log_scale,
             upper_bound=static.upper_bound + log_scale,
             proven=static.proven,
@@ -193,26 +195,22 @@ class UnrolledRun(Run[Any]):
 def _posterior(
     static: Posterior, own: Observations, engine: Engine, log_scale: float
 ) -> UnrolledPosterior:
-    model: Any = own.model
+    model = own.model
 
     def run_on(steps: int, more: int = 0) -> UnrolledPosterior:
         return UnrolledRun(TemporalQuery(own.window(slice(0, steps), more)), engine).finish()
 
-    @cache
-    def table(kind: Kind) -> Any:
-        """All the variables' states side by side, with a row per step."""
-        if kind == "smoothed":
-            return static.probs.reshape(own.steps, -1)
-        smoothed = table("smoothed")
-        earlier = (run_on(t).unrolled.probs[-smoothed.shape[1] :] for t in range(1, own.steps))
-        return np.array([*(row.copy() for row in earlier), smoothed[-1]])
+    width = model.domain.state_start[-1]
 
-    def beliefs(kind: Kind, variable: str) -> Beliefs:
-        if variable not in model.domain:
-            assert own.values is not None
-            return mixture_moments(model.gaussian, own.values, beliefs(kind, model.hidden[0]))
+    @cache
+    def filtered() -> Floats:
+        earlier = (run_on(t).unrolled.probs[-width:].copy() for t in range(1, own.steps))
+        return np.array([*earlier, static.probs[-width:]])
+
+    def read(kind: Kind, variable: str) -> Floats:
+        rows = filtered() if kind == "filtered" else static.probs.reshape(own.steps, width)
         index, bounds = model.domain.index(variable), model.domain.state_start
-        return table(kind)[:, bounds[index] : bounds[index + 1]]
+        return rows[:, bounds[index] : bounds[index + 1]]
 
     @lru_cache(1)
     def forecast(steps: int) -> Callable[[str], Beliefs]:
@@ -221,7 +219,7 @@ def _posterior(
 
     return UnrolledPosterior(
         observations=own,
-        beliefs=beliefs,
+        beliefs=with_emitted(own, read),
         forecast=forecast,
         log_z=None if static.log_z is None else static.log_z + log_scale,
         log_z_kind=static.log_z_kind,

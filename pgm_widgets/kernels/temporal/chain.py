@@ -4,16 +4,26 @@ Arrays have a row per step. `first[t]` says that a sequence begins at step t; it
 entry than there are steps, and that is True. Step t's likelihoods are `table[rows[t - start]]`.
 
 `unroll` is a tuple as long as the number of states, or else empty. Its length is known to the
-compiler, which then unrolls the short loops.
+compiler, which then unrolls the short loops. The transition matrix has its columns
+padded to whole tiles. `carried`, which is longer still, takes a pass from one call to the next.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pgm_widgets.kernels.arrays import Bools, Floats, Ints
-from pgm_widgets.kernels.jit import kernel, subroutine
+from pgm_widgets.kernels.jit import inlined, kernel, subroutine
+from pgm_widgets.kernels.temporal.registers import (
+    FEW,
+    HALF_TILE,
+    TILE,
+    best_sums,
+    local,
+    sum_products,
+)
 
 Codes = NDArray[np.int32]
+Pointers = NDArray[np.uint16]
 Unroll = tuple[int, ...]
 
 # Callers raise positive likelihoods and initial probabilities to FLOOR, so that a product of two
@@ -22,14 +32,30 @@ Unroll = tuple[int, ...]
 FLOOR = 1e-150
 _LEAST_TOTAL = 1e-40
 _LEAST_PREDICTION = 1e-90
+# The forward message is scaled to this total, and again only when it has fallen below 1: the next
+# step then need not wait for a division.
+_HEADROOM = 1e200
+_BATCH = 256
+_ONE = np.uint64(1)
+
+
+@inlined
+def _multiply(size: np.uint64, vector: Floats, matrix: Floats, out: Floats) -> None:
+    """out = vector @ matrix."""
+    if size > FEW:
+        for column in range(0, matrix.shape[1], TILE):
+            sum_products(size, column, vector, matrix, out)
+    else:
+        for j in range(size):
+            out[j] = vector[0] * matrix[0, j]
+            for i in range(_ONE, size):
+                out[j] += vector[i] * matrix[i, j]
 
 
 @subroutine
-def _reachable(previous: Floats, transition: Floats, state: int) -> bool:
-    for source in range(len(previous)):  # noqa: SIM110 (numba has no generator expressions)
-        if previous[source] > 0 and transition[source, state] > 0:
-            return True
-    return False
+def _larger(left: float, right: float) -> float:
+    # max() treats NaN with a care that keeps loops from being vectorised.
+    return left if left > right else right
 
 
 @kernel
@@ -41,62 +67,59 @@ def forward(
     rows: Codes,
     first: Bools,
     start: int,
-    predicted: Floats,
+    carried: Floats,
+    gains: Floats,
     filtered: Floats,
-    totals: Floats,
+    surprises: Floats,
 ) -> int:
     """Filter from `start`. Return the step at which scaling stops being exact, or else -1.
 
-    `totals[t]` is P(evidence at t | earlier evidence), and 0 only on proof.
+    `surprises[t]` is 1 / P(evidence at t | earlier evidence); where the pass stops, it is 0 on
+    proof that there is no way on. `gains` are filtered / predicted beliefs. `carried` has the
+    message, and then its total.
     """
     size = np.uint64(len(unroll) or len(initial))
-    zero, one, two, three, four = (
-        np.uint64(0),
-        np.uint64(1),
-        np.uint64(2),
-        np.uint64(3),
-        np.uint64(4),
-    )
-    in_fours = size - size % four
-    ahead = np.empty(size)
+    message, ahead = local(unroll, np.empty(len(carried))), local(unroll, np.empty(len(carried)))
+    for j in range(size):
+        message[j] = carried[j]
+    before = carried[size]
     for index in range(np.uint64(len(rows))):
-        t = np.uint64(start) + index
+        t, row = np.uint64(start) + index, np.uint64(rows[index])
         if first[t]:
+            before = _HEADROOM
             for j in range(size):
-                ahead[j] = initial[j]
+                ahead[j] = initial[j] * _HEADROOM
         else:
-            before = t - one
-            for j in range(size):
-                ahead[j] = 0.0
-            # Four rows at a time spare three quarters of the stores.
-            for i in range(zero, in_fours, four):
-                a, b = filtered[before, i], filtered[before, i + one]
-                c, d = filtered[before, i + two], filtered[before, i + three]
-                for j in range(size):
-                    ahead[j] += (a * transition[i, j] + b * transition[i + one, j]) + (
-                        c * transition[i + two, j] + d * transition[i + three, j]
-                    )
-            for i in range(in_fours, size):
-                a = filtered[before, i]
-                for j in range(size):
-                    ahead[j] += a * transition[i, j]
-        row = np.uint64(rows[index])
-        total, faint = 0.0, False
+            _multiply(size, message, transition, ahead)
+        total, faint = -0.0, False
         for j in range(size):
-            total += ahead[j] * table[row, j]
-            faint |= ahead[j] < _LEAST_PREDICTION
+            message[j] = ahead[j] * table[row, j]
+            total += message[j]
+            faint |= ahead[j] < _LEAST_PREDICTION * before
         if faint and not first[t]:
             for j in range(size):
-                if ahead[j] < _LEAST_PREDICTION and _reachable(filtered[t - one], transition, j):
-                    totals[t] = 1.0
-                    return np.int64(t)
-        totals[t] = total
-        if total < _LEAST_TOTAL:
+                if ahead[j] < _LEAST_PREDICTION * before:
+                    for i in range(np.uint64(len(initial))):
+                        if filtered[t - _ONE, i] > 0 and transition[i, j] > 0:
+                            surprises[t] = 1.0
+                            return np.int64(t)
+        if total < _LEAST_TOTAL * before:
+            surprises[t] = total
             return np.int64(t)
         scale = 1 / total
+        surprises[t] = surprise = before * scale
         for j in range(size):
-            predicted[t, j] = ahead[j]
-            filtered[t, j] = ahead[j] * table[row, j] * scale
+            filtered[t, j] = message[j] * scale
+        for j in range(size):
+            gains[t, j] = table[row, j] * surprise if ahead[j] > 0 else 0.0
+        before = total
+        if total < 1:
+            for j in range(size):
+                message[j] = filtered[t, j] * _HEADROOM
+            before = _HEADROOM
+    for j in range(size):
+        carried[j] = message[j]
+    carried[size] = before
     return -1
 
 
@@ -107,57 +130,43 @@ def backward(
     first: Bools,
     start: int,
     stop: int,
+    carried: Floats,
     filtered: Floats,
     smoothed: Floats,
-    ratio: Floats,
     pairs: Floats,
 ) -> None:
-    """Smooth from `stop - 1` down to `start`, turning the predictions in `smoothed` into answers.
+    """Smooth from `stop - 1` down to `start`, turning the gains in `smoothed` into answers.
 
-    `reverse` is the transposed transition matrix. `ratio` carries smoothed / predicted from the
-    step after. Unless `pairs` is empty, it gains the expected transitions / their probabilities.
+    `reverse` is the transposed transition matrix. Unless `pairs` is empty, it gains the expected
+    transitions divided by their probabilities.
     """
-    size = np.uint64(len(unroll) or len(ratio))
-    zero, one, two, three, four = (
-        np.uint64(0),
-        np.uint64(1),
-        np.uint64(2),
-        np.uint64(3),
-        np.uint64(4),
-    )
-    in_fours = size - size % four
-    behind = np.empty(size)
+    size = np.uint64(len(unroll) or len(reverse))
+    # The ratio is smoothed / predicted, at the step after.
+    ratio, behind = local(unroll, np.empty(len(carried))), local(unroll, np.empty(len(carried)))
+    for i in range(size):
+        ratio[i] = carried[i]
     for back in range(np.uint64(stop - start)):
         t = np.uint64(stop - 1) - back
-        if first[t + one]:
+        if first[t + _ONE]:
             for i in range(size):
                 behind[i] = 1.0
         else:
-            for i in range(size):
-                behind[i] = 0.0
-            for j in range(zero, in_fours, four):
-                a, b, c, d = ratio[j], ratio[j + one], ratio[j + two], ratio[j + three]
-                for i in range(size):
-                    behind[i] += (a * reverse[j, i] + b * reverse[j + one, i]) + (
-                        c * reverse[j + two, i] + d * reverse[j + three, i]
-                    )
-            for j in range(in_fours, size):
-                a = ratio[j]
-                for i in range(size):
-                    behind[i] += a * reverse[j, i]
+            _multiply(size, ratio, reverse, behind)
             if len(pairs):
                 for i in range(size):
-                    a = filtered[t, i]
+                    belief = filtered[t, i]
                     for j in range(size):
-                        pairs[i, j] += a * ratio[j]
+                        pairs[i, j] += belief * ratio[j]
         for i in range(size):
-            belief, prediction = filtered[t, i], smoothed[t, i]
-            ratio[i] = behind[i] * (belief / (prediction if prediction > 0 else 1.0))
-            smoothed[t, i] = behind[i] * belief
+            ratio[i] = behind[i] * smoothed[t, i]
+        for i in range(size):
+            smoothed[t, i] = behind[i] * filtered[t, i]
+    for i in range(size):
+        carried[i] = ratio[i]
 
 
 @kernel
-def best_scores(
+def extend_paths(
     unroll: Unroll,
     log_initial: Floats,
     log_transition: Floats,
@@ -165,77 +174,59 @@ def best_scores(
     rows: Codes,
     first: Bools,
     start: int,
-    scores: Floats,
+    carried: Floats,
+    pointers: Pointers,
+    best_scores: Floats,
+    path: Codes,
 ) -> int:
-    """Find the best path's score into each state. Return the step that none reaches, or -1."""
+    """Keep the best path into each state: its score in `carried`, its past in `pointers`.
+
+    Where a sequence or the call ends, the best of them goes to `best_scores` and `path`. Return
+    such a step if no path reaches it, or else -1.
+    """
     size = np.uint64(len(unroll) or len(log_initial))
-    zero, one, two, three, four = (
-        np.uint64(0),
-        np.uint64(1),
-        np.uint64(2),
-        np.uint64(3),
-        np.uint64(4),
-    )
-    in_fours = size - size % four
-    best = np.empty(size)
-    for index in range(np.uint64(len(rows))):
-        t = np.uint64(start) + index
+    scores, best = local(unroll, np.empty(len(carried))), local(unroll, np.empty(len(carried)))
+    source, count = local(unroll, np.empty(len(carried))), np.uint64(len(rows))
+    for j in range(size):
+        scores[j] = carried[j]
+    for index in range(count):
+        t, row = np.uint64(start) + index, np.uint64(rows[index])
+        if size > FEW:
+            for column in range(0, np.int64(size), HALF_TILE):
+                best_sums(size, column, scores, log_transition, best, source)
+        else:
+            for j in range(size):
+                best[j], source[j] = scores[0] + log_transition[0, j], 0.0
+                for i in range(_ONE, size):
+                    through = scores[i] + log_transition[i, j]
+                    source[j] = float(i) if through > best[j] else source[j]
+                    best[j] = _larger(through, best[j])
         if first[t]:
             for j in range(size):
                 best[j] = log_initial[j]
-        else:
-            before = t - one
-            for j in range(size):
-                best[j] = -np.inf
-            for i in range(zero, in_fours, four):
-                a, b = scores[before, i], scores[before, i + one]
-                c, d = scores[before, i + two], scores[before, i + three]
-                for j in range(size):
-                    low = _larger(a + log_transition[i, j], b + log_transition[i + one, j])
-                    high = _larger(c + log_transition[i + two, j], d + log_transition[i + three, j])
-                    best[j] = _larger(best[j], _larger(low, high))
-            for i in range(in_fours, size):
-                a = scores[before, i]
-                for j in range(size):
-                    best[j] = _larger(best[j], a + log_transition[i, j])
-        row = np.uint64(rows[index])
-        possible = False
         for j in range(size):
-            score = scores[t, j] = best[j] + log_table[row, j]
-            possible |= score > -np.inf
-        if not possible:
-            return np.int64(t)
+            scores[j] = best[j] + log_table[row, j]
+        for j in range(size):
+            pointers[t, j] = np.int32(source[j])
+        if first[t + _ONE] or index + _ONE == count:
+            best_scores[t] = -np.inf
+            for j in range(size):
+                carried[j] = scores[j]
+                if scores[j] > best_scores[t]:
+                    best_scores[t], path[t] = scores[j], j
+            if best_scores[t] == -np.inf:
+                return np.int64(t)
     return -1
 
 
-@subroutine
-def _larger(left: float, right: float) -> float:
-    # max() treats NaN with a care that keeps loops from being vectorised.
-    return left if left > right else right
-
-
 @kernel
-def trace_back(
-    unroll: Unroll,
-    log_reverse: Floats,
-    first: Bools,
-    start: int,
-    stop: int,
-    scores: Floats,
-    path: Codes,
-) -> None:
-    """Choose the best path's states from `stop - 1` down to `start`."""
-    size = np.uint64(len(unroll) or len(log_reverse))
+def trace_back(first: Bools, start: int, stop: int, pointers: Pointers, path: Codes) -> None:
+    """Follow the pointers from `stop - 1` down to `start`."""
+    state = np.uint64(0 if first[stop] else path[stop])
     for back in range(np.uint64(stop - start)):
         t = np.uint64(stop - 1) - back
-        last = first[t + np.uint64(1)]
-        after = np.uint64(0 if last else path[t + np.uint64(1)])
-        best, chosen = -np.inf, np.uint64(0)
-        for i in range(size):
-            score = scores[t, i] + (0.0 if last else log_reverse[after, i])
-            chosen = i if score > best else chosen
-            best = _larger(score, best)
-        path[t] = chosen
+        state = np.uint64(path[t] if first[t + _ONE] else pointers[t + _ONE, state])
+        path[t] = state
 
 
 @kernel
@@ -267,23 +258,28 @@ def gaussian_log_densities(
 ) -> None:
     """Add log N(values[t]; each state's mean and covariance) to `logs[t]`, for t in `steps`.
 
-    States are the last axis. `whiteners[:, :, state]` is the inverse of the covariance's Cholesky
-    factor, with zeros for the components that these steps lack.
+    `whiteners[state]` is the inverse of the covariance's Cholesky factor, with zeros for the
+    components that these steps lack.
     """
-    size, states = np.uint64(len(means)), np.uint64(len(constants))
-    white = np.empty(states)
-    for t in steps:
-        for state in range(states):
-            logs[t, state] += constants[state]
-        for row in range(size):
-            for state in range(states):
-                white[state] = 0.0
-            for column in range(row + np.uint64(1)):
-                value = values[t, column]
-                if not np.isnan(value):
-                    for state in range(states):
-                        white[state] += whiteners[row, column, state] * (
-                            value - means[column, state]
-                        )
-            for state in range(states):
-                logs[t, state] -= 0.5 * white[state] * white[state]
+    states, size = means.shape
+    # The inner loops run along a batch of steps, however few the states and components are.
+    batch, white, total = np.empty((size, _BATCH)), np.empty(_BATCH), np.empty(_BATCH)
+    for begin in range(0, len(steps), _BATCH):
+        own = steps[begin : begin + _BATCH]
+        count = np.uint64(len(own))
+        for column in range(np.uint64(size)):
+            for at in range(count):
+                value = values[np.uint64(own[at]), column]
+                batch[column, at] = 0.0 if np.isnan(value) else value
+        for state in range(np.uint64(states)):
+            for at in range(count):
+                total[at], white[at] = constants[state], 0.0
+            for row in range(np.uint64(size)):
+                for column in range(row + _ONE):
+                    weight, mean = whiteners[state, row, column], means[state, column]
+                    for at in range(count):
+                        white[at] += weight * (batch[column, at] - mean)
+                for at in range(count):
+                    total[at], white[at] = total[at] - 0.5 * white[at] * white[at], 0.0
+            for at in range(count):
+                logs[np.uint64(own[at]), state] += total[at]

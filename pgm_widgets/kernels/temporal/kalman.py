@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_widgets.kernels.arrays import Bools, Floats
-from pgm_widgets.kernels.jit import kernel, subroutine
+from pgm_widgets.kernels.jit import inner_loop, kernel, subroutine
 
 _SETTLED = 1e-15
 _SINGULAR = 1e-14
 _CONTRADICTION = 1e-8
+_BLAS_FROM = 10
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 
 
@@ -45,25 +46,43 @@ class Gains(NamedTuple):
     log_variance: Floats
 
 
+@inner_loop
+def _times_transposed(left: Floats, right: Floats, out: Floats) -> None:
+    """out = left @ right', for square matrices. Four sums at once keep the processor busy."""
+    size, one, two, three = np.uint64(len(left)), np.uint64(1), np.uint64(2), np.uint64(3)
+    in_fours = size - size % np.uint64(4)
+    for i in range(size):
+        for j in range(np.uint64(0), in_fours, np.uint64(4)):
+            a = b = c = d = 0.0
+            for k in range(size):
+                a += left[i, k] * right[j, k]
+                b += left[i, k] * right[j + one, k]
+                c += left[i, k] * right[j + two, k]
+                d += left[i, k] * right[j + three, k]
+            out[i, j], out[i, j + one], out[i, j + two], out[i, j + three] = a, b, c, d
+        for j in range(in_fours, size):
+            a = 0.0
+            for k in range(size):
+                a += left[i, k] * right[j, k]
+            out[i, j] = a
+
+
 @subroutine
 def _sandwich(outer: Floats, inner: Floats, added: Floats, room: Floats, out: Floats) -> None:
     """out = outer @ inner @ outer' + added, for symmetric `inner`; `out` may be either of them."""
-    size = np.uint64(len(outer))
-    for i in range(size):
-        for j in range(size):
-            total = 0.0
-            for k in range(size):
-                total += outer[i, k] * inner[j, k]
-            room[i, j] = total
-    for i in range(size):
+    half, whole = room[0], room[1]
+    if len(outer) >= _BLAS_FROM:
+        np.dot(outer, inner, half)
+        np.dot(half, outer.T, whole)
+    else:
+        _times_transposed(outer, inner, half)
+        _times_transposed(half, outer, whole)
+    for i in range(np.uint64(len(outer))):
         for j in range(i + np.uint64(1)):
-            total = added[i, j]
-            for k in range(size):
-                total += room[i, k] * outer[j, k]
-            out[i, j] = out[j, i] = total
+            out[i, j] = out[j, i] = whole[i, j] + added[i, j]
 
 
-@subroutine
+@inner_loop
 def _factorise(cov: Floats, used: Bools, lower: Floats, pivots: Floats) -> None:
     """cov = L diag(pivots) L' on the `used` components, with L's unit diagonal left out."""
     for i in range(len(cov)):
@@ -79,7 +98,7 @@ def _factorise(cov: Floats, used: Bools, lower: Floats, pivots: Floats) -> None:
         pivots[i] = pivot if used[i] and pivot > _SINGULAR * cov[i, i] else 0.0
 
 
-@subroutine
+@inner_loop
 def _settled(covs: Floats, t: int, other: int) -> bool:
     for i in range(covs.shape[1]):
         for j in range(i + 1):
@@ -89,8 +108,8 @@ def _settled(covs: Floats, t: int, other: int) -> bool:
     return True
 
 
-@subroutine
-def _condition(system: System, gains: Gains, cov: Floats, room: Floats) -> None:
+@inner_loop
+def _condition(gains: Gains, cov: Floats, room: Floats) -> None:
     """Turn the predicted `cov` into the filtered one, and keep the gains."""
     size, rows, gain = np.uint64(len(cov)), gains.rows, gains.gain
     for part in range(len(gains.seen)):
@@ -147,7 +166,7 @@ def forward(
     size, parts = np.uint64(means.shape[1]), np.uint64(values.shape[1])
     seen, unmix, rows, gain = gains.seen, gains.unmix, gains.rows, gains.gain
     transition, variances = system.transition, gains.variance
-    room, unmixed = np.empty((size, size)), np.empty(parts)
+    room, unmixed = np.empty((2, means.shape[1], means.shape[1])), np.empty(parts)
     for t in range(start, stop):
         same = True
         for part in range(parts):
@@ -178,7 +197,7 @@ def forward(
         if not steady[t]:
             if not first[t]:
                 _sandwich(transition, covs[t], system.transition_cov, room, covs[t])
-            _condition(system, gains, covs[t], room)
+            _condition(gains, covs[t], room[0])
         log_total = 0.0
         for part in range(parts):
             value = values[t, part] - system.emission_offset[part] if seen[part] else 0.0
@@ -207,35 +226,35 @@ def forward(
 
 @subroutine
 def _smoother_gain(system: System, cov: Floats, gain: Floats, rest: Floats, room: Floats) -> None:
-    """Given x[t + 1], x[t] has the mean `gain` @ x[t + 1] + a constant, and the covariance `rest`."""
+    """Given x[t + 1], x[t] has the mean `gain` @ x[t + 1] + a constant, and covariance `rest`."""
     size, transition = len(cov), system.transition
-    lower, pivots, predicted = room[0], room[1, 0], room[2]
-    _sandwich(transition, cov, system.transition_cov, lower, predicted)
-    _factorise(predicted, np.ones(size, np.bool_), lower, pivots)
-    for row in range(size):
-        for i in range(size):
-            total = 0.0
-            for k in range(np.uint64(size)):
-                total += cov[row, k] * transition[i, k]
-            for k in range(np.uint64(i)):
-                total -= lower[i, k] * gain[row, k]
-            gain[row, i] = total
-        for i in range(size):
-            gain[row, i] = gain[row, i] / pivots[i] if pivots[i] > 0 else 0.0
-        for i in range(size - 1, 0, -1):
-            total = gain[row, i]
-            for k in range(np.uint64(i)):
-                gain[row, k] -= lower[i, k] * total
-    kept = predicted
+    solved, lower, pivots, kept = room[0], room[1], room[2, 0], room[3]
+    # This leaves transition @ cov in `solved`.
+    _sandwich(transition, cov, system.transition_cov, room, kept)
+    _factorise(kept, np.ones(size, np.bool_), lower, pivots)
     for i in range(size):
-        for j in range(size):
-            kept[i, j], rest[i, j] = 1.0 if i == j else 0.0, 0.0
-        for k in range(size):
-            total = gain[i, k]
-            for j in range(np.uint64(size)):
-                kept[i, j] -= total * transition[k, j]
-    _sandwich(kept, cov, rest, lower, rest)
-    _sandwich(gain, system.transition_cov, rest, lower, rest)
+        for k in range(i):
+            _subtract_row(solved, i, lower[i, k], k)
+    for i in range(size - 1, -1, -1):
+        inverse = 1 / pivots[i] if pivots[i] > 0 else 0.0
+        for j in range(np.uint64(size)):
+            solved[i, j] *= inverse
+        for k in range(i + 1, size):
+            _subtract_row(solved, i, lower[k, i], k)
+    for i in range(np.uint64(size)):
+        for j in range(np.uint64(size)):
+            gain[i, j], lower[i, j], rest[i, j] = solved[j, i], -transition[j, i], 0.0
+    _times_transposed(gain, lower, kept)
+    for i in range(size):
+        kept[i, i] += 1
+    _sandwich(kept, cov, rest, room, rest)
+    _sandwich(gain, system.transition_cov, rest, room, rest)
+
+
+@inner_loop
+def _subtract_row(matrix: Floats, row: int, times: float, other: int) -> None:
+    for j in range(np.uint64(matrix.shape[1])):
+        matrix[np.uint64(row), j] -= times * matrix[np.uint64(other), j]
 
 
 @kernel
@@ -254,7 +273,7 @@ def backward(
 ) -> None:
     """Smooth from `stop - 1` down to `start`. `gain` and `rest` carry over from the step after."""
     size, transition = np.uint64(means.shape[1]), system.transition
-    room, surprise = np.empty((3, len(gain), len(gain))), np.empty(size)
+    room, surprise = np.empty((4, len(gain), len(gain))), np.empty(size)
     for t in range(stop - 1, start - 1, -1):
         last = first[t + 1]
         for i in range(size):
@@ -267,7 +286,7 @@ def backward(
         if not same:
             _smoother_gain(system, covs[t], gain, rest, room)
         if not (same and _settled(smoothed_covs, t + 1, t + 2)):
-            _sandwich(gain, smoothed_covs[t], rest, room[0], smoothed_covs[t])
+            _sandwich(gain, smoothed_covs[t], rest, room, smoothed_covs[t])
         for i in range(size):
             total = smoothed_means[t + 1, i] - system.transition_offset[i]
             for j in range(size):

@@ -71,7 +71,7 @@ def draw_steps(
 
 @kernel
 def systematic(weights: Floats, uniform: float, ancestors: Ints) -> None:
-    """Choose ancestors at evenly spaced points of the running total of `weights`, which sum to 1."""
+    """Choose ancestors at evenly spaced points along the running total of `weights`, out of 1."""
     count = len(ancestors)
     for child in range(count):
         ancestors[child] = 0

@@ -34,7 +34,7 @@ class Statistics:
 
 
 class BaumWelch(EMProblem[Any, Statistics]):
-    """Its parameters are the model itself. Without a prior, zeros in the given tables stay zeros."""
+    """Its parameters are the model itself. Without a prior, zeros in given tables stay zeros."""
 
     method = "Baum-Welch"
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pgm_widgets.core.errors import DataError
 from pgm_widgets.inference.temporal.emissions import patterns, regression
-from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.kernels.arrays import Floats, Ints
 from pgm_widgets.models.temporal.gaussian import Gaussian
 
 # The least variance, as a share of the data's. A state on one point has an endless likelihood.
@@ -31,7 +31,8 @@ class GaussianData:
             raise DataError(f"{name}, or a component of it, is never observed.")
         self._centre, spread = np.nanmean(values, axis=0), np.nanstd(values, axis=0)
         self._scale = np.where(spread > 0, spread, 1)
-        self._values = np.nan_to_num((values - self._centre) / self._scale)
+        self._terms = np.ones((1 + values.shape[1], len(values)))
+        self._terms[1:] = np.nan_to_num((values - self._centre) / self._scale).T
         self._patterns = [(seen, steps) for seen, steps in patterns(values) if seen.any()]
 
     @property
@@ -42,7 +43,7 @@ class GaussianData:
     def seeded(self, rng: np.random.Generator, states: int) -> Gaussian:
         """Means at observations that lie far apart, as k-means++ picks them."""
         observed = np.concatenate([steps for _, steps in self._patterns])
-        points = self._values[rng.choice(observed, _SEEDING_POINTS)]
+        points = self._terms[1:, rng.choice(observed, _SEEDING_POINTS)].T
         means, gaps = [], np.ones(len(points))
         for state in range(states):
             means.append(points[rng.choice(len(points), p=gaps / gaps.sum())])
@@ -58,7 +59,7 @@ class GaussianData:
         for seen, steps in self._patterns:
             gain, rest = regression(cov, seen)
             shift = mean - np.einsum("sij,sj->si", gain, mean)
-            block = max(1, _BLOCK_ENTRIES // max(len(mean), cov[0].size))
+            block = max(1, _BLOCK_ENTRIES // len(self._terms) ** 2)
             for start in range(0, len(steps), block):
                 weight, first, second = self._raw_sums(beliefs, steps[start : start + block])
                 first = np.einsum("sij,sj->si", gain, first)
@@ -83,12 +84,14 @@ class GaussianData:
         lowest = np.linalg.eigvalsh(self._scaled(emission)[1])[:, 0]
         return np.flatnonzero(lowest < 2 * LEAST_VARIANCE).tolist()
 
-    def _raw_sums(self, beliefs: Floats, steps: np.ndarray) -> Sums:
-        shares, values = beliefs.take(steps, axis=0), self._values.take(steps, axis=0)
-        size = values.shape[1]
-        products = (values[:, :, None] * values[:, None]).reshape(len(steps), -1)
-        second = (products.T @ shares).T.reshape(-1, size, size)
-        return Sums(np.ones(len(steps)) @ shares, (values.T @ shares).T, second)
+    def _raw_sums(self, beliefs: Floats, steps: Ints) -> Sums:
+        unbroken = steps[-1] - steps[0] + 1 == len(steps)
+        own = slice(steps[0], steps[-1] + 1) if unbroken else steps
+        # With a 1 in front, the outer products hold the weights and the plain sums too.
+        terms = self._terms[:, own]
+        sums = (terms[:, None] * terms).reshape(-1, len(steps)) @ beliefs[own]
+        sums = sums.T.reshape(-1, len(terms), len(terms))
+        return Sums(sums[:, 0, 0], sums[:, 0, 1:], sums[:, 1:, 1:])
 
     def _scaled(self, emission: Gaussian) -> tuple[Floats, Floats]:
         units = np.outer(self._scale, self._scale)

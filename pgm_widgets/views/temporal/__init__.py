@@ -1,0 +1,1 @@
+"""Pictures of models over time, and of what is inferred about them."""

@@ -1,0 +1,142 @@
+"""Plotly figures of beliefs over time, of best paths, and of particles."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pgm_widgets.inference.temporal.genealogy import Generation
+from pgm_widgets.inference.temporal.results import KINDS, MostProbablePath, TemporalPosterior
+from pgm_widgets.models.temporal.base import checked_steps
+from pgm_widgets.views.figures.style import PALETTE, plain, thinned
+from pgm_widgets.views.temporal.lanes import MOST_COMPONENTS, MOST_VARIABLES
+from pgm_widgets.views.temporal.series import COLOURS, PATH_COLOUR, translucent
+from pgm_widgets.views.temporal.story import Curve, Story
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+Trace = dict[str, Any]
+
+_SHOWN_PARTICLES, _SHOWN_LINES, _MOST_STATES = 40, 10, 6
+_DASHES = {"filtered": "dot", "smoothed": "solid", "predicted": "dash"}
+
+
+def posterior_figure(
+    posterior: TemporalPosterior, variables: Sequence[str] | None, predict: int
+) -> "go.Figure":
+    """A row for each state, or component, of each variable. Of two states, the last is enough."""
+    names = [variables] if isinstance(variables, str) else variables
+    names = names or posterior.model.hidden[:MOST_VARIABLES]
+    kinds = ("smoothed",) if posterior.at_hand == ("smoothed",) else KINDS
+    story, rows = Story.of(posterior, names, kinds, checked_steps(predict, 0)), []
+    for name in names:
+        if states := posterior[name].states:
+            columns = list(enumerate(states))[len(states) == 2 : _MOST_STATES]
+            titles = {column: f"P({name} = {state})" for column, state in columns}
+        else:
+            size = posterior[name].filtered.mean.shape[1]
+            titles = {i: name + f" {i}" * (size > 1) for i in range(min(size, MOST_COMPONENTS))}
+        for column, title in titles.items():
+            curves = story.curves(name, column, 0, posterior.steps + predict)
+            traces = [own for curve in curves for own in _traces(curve, not rows)]
+            rows.append((title, traces, {"range": [-0.03, 1.03]} if states else {}))
+    return _stacked(rows)
+
+
+def path_figure(best: MostProbablePath) -> "go.Figure":
+    rows = []
+    for name, path in list(best.states.items())[:MOST_VARIABLES]:
+        states = np.array(path, object)
+        turns = np.flatnonzero(np.append(True, states[1:] != states[:-1]))
+        steps = np.append(turns, len(path) - 1)
+        line = {"shape": "hv", "color": PATH_COLOUR}
+        trace = {"x": steps, "y": list(map(plain, states[steps])), "line": line, "mode": "lines"}
+        order = list(map(plain, best.observations.model.domain[name]))
+        axis = {"type": "category", "categoryarray": order, "autorange": "reversed"}
+        rows.append((name, [trace | {"showlegend": False}], axis))
+    return _stacked(rows)
+
+
+def _traces(curve: Curve, in_legend: bool) -> list[Trace]:
+    colour = COLOURS[curve.kind]
+    shared = {"name": curve.kind, "legendgroup": curve.kind, "mode": "lines"}
+    line = {"color": colour, "dash": _DASHES[curve.kind]}
+    traces = [shared | {"x": curve.steps, "y": curve.values, "line": line, "showlegend": in_legend}]
+    if curve.band is not None:
+        known = ~np.isnan(curve.values)
+        band = {
+            "x": np.append(curve.steps[known], curve.steps[known][::-1]),
+            "y": np.append(curve.band[0][known], curve.band[1][known][::-1]),
+            "fill": "toself",
+            "fillcolor": translucent(colour, 0.15),
+            "line": {"width": 0},
+        }
+        traces.insert(0, shared | band | {"showlegend": False, "hoverinfo": "skip"})
+    return traces
+
+
+def _stacked(rows: Sequence[tuple[str, list[Trace], dict[str, Any]]]) -> "go.Figure":
+    from plotly.subplots import make_subplots
+
+    figure = make_subplots(len(rows), 1, shared_xaxes=True, vertical_spacing=0.1 / len(rows))
+    for row, (title, traces, axis) in enumerate(rows, 1):
+        for trace in traces:
+            figure.add_scatter(**trace, row=row, col=1)
+        figure.update_yaxes(title=plain(title), row=row, **axis)
+    figure.update_xaxes(title="step", row=len(rows))
+    return figure.update_layout(height=120 + 180 * len(rows), margin={"t": 30, "b": 40})
+
+
+def particles_figure(
+    generations: Sequence[Generation], column: int, title: str, states: Sequence[str]
+) -> dict[str, Any]:
+    """Some particles of each generation, sized by weight, and the lines of the last's ancestors."""
+    count = len(generations[-1].weights)
+    shown = thinned(count, _SHOWN_PARTICLES)
+    # Discrete particles would lie on top of each other.
+    spread = (np.arange(count) / count - 0.5) * 0.7 if states else np.zeros(count)
+
+    def heights(generation: Generation, chosen: np.ndarray) -> np.ndarray:
+        return generation.particles.reshape(count, -1)[chosen, column] + spread[chosen]
+
+    heirs, lines = shown[thinned(len(shown), _SHOWN_LINES)], []
+    for generation in reversed(generations):
+        lines.append(heights(generation, heirs))
+        heirs = heirs if generation.ancestors is None else generation.ancestors[heirs]
+    steps = np.array([generation.step for generation in generations], float)
+    weights = np.concatenate([generation.weights[shown] for generation in generations])
+    ancestry = {
+        "name": "ancestry",
+        "x": np.tile(np.append(steps[::-1], np.nan), len(heirs)),
+        "y": np.array([*lines, np.full(len(heirs), np.nan)]).T.ravel(),
+        "mode": "lines",
+        "line": {"color": translucent(PATH_COLOUR, 0.6), "width": 1},
+        "hoverinfo": "skip",
+    }
+    sizes = (5 * np.sqrt(weights * count)).clip(1, 18)
+    particles = {
+        "name": "particles, area by weight",
+        "x": steps.repeat(len(shown)),
+        "y": np.concatenate([heights(generation, shown) for generation in generations]),
+        "mode": "markers",
+        "marker": {"size": sizes, "color": translucent(PALETTE[5], 0.7), "line": {"width": 0}},
+        "customdata": weights,
+        "hovertemplate": "step %{x}, weight %{customdata:.3g}<extra></extra>",
+    }
+    axis: dict[str, Any] = {"title": {"text": plain(title)}}
+    if states:
+        axis |= {"tickvals": list(range(len(states))), "ticktext": list(map(plain, states))}
+        axis |= {"autorange": "reversed", "zeroline": False}
+    layout = {"xaxis": {"title": {"text": "step"}, "zeroline": False}, "yaxis": axis}
+    return {"data": [particles, ancestry], "layout": layout}
+
+
+def ess_figure(ess: np.ndarray, particles: int, threshold: float) -> dict[str, Any]:
+    """The effective sample size; where steps are many, the least of each stretch."""
+    begins = thinned(len(ess), 500)
+    own = {"name": "effective sample size", "x": begins, "y": np.minimum.reduceat(ess, begins)}
+    limit = {"name": "resample below", "x": begins[[0, -1]], "y": [threshold * particles] * 2}
+    limit["line"] = {"dash": "dot", "color": PALETTE[6]}
+    layout = {"xaxis": {"title": {"text": "step"}}, "yaxis": {"range": [0, 1.05 * particles]}}
+    return {"data": [own | {"mode": "lines"}, limit | {"mode": "lines"}], "layout": layout}
