@@ -143,7 +143,7 @@ def test_a_table_of_100_000_rows_scrolls_and_keeps_an_invalid_row(stage):
     expect(rows.last).to_contain_text("999990.99999")
     button(card, "Go to the first").click()
     expect(rows.first).to_contain_text("54321oops")
-    assert rows.count() == 10
+    assert rows.count() == 8
     button(card, "Edit").click()
     expect(card.get_by_text("Invalid rows in P(Z | A, B, C, D, E)")).to_be_visible()
 

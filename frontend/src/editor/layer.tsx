@@ -55,7 +55,9 @@ export function EditorLayer({ data, send, root, canvas }: OverlayProps<EditorDat
   const { sketch, hovered } = usePointer(canvas, send, editing);
 
   function add(at: Point) {
-    canvas.holdView();
+    // Switching edit mode on narrows the canvas, so then the view must be free to follow the node.
+    if (editing) canvas.holdView();
+    else send("edit_mode", { on: true });
     send("add_variable", at);
     setNaming({ variable: null, value: data.nextName, centre: { x: at.x, y: at.y - NEW_NODE.title }, width: NEW_NODE.width });
   }
@@ -79,8 +81,7 @@ export function EditorLayer({ data, send, root, canvas }: OverlayProps<EditorDat
   useKeys(canvas, root, send, editing, { add: () => add(freePlace(canvas)), rename: () => rename(canvas.selection.at(-1)) });
   useCapture(canvas.element, "dblclick", (event) => {
     const target = event.target as Element;
-    if (!editing && canvas.nodes.length === 0) send("edit_mode", { on: true });
-    if (!editing || !target.closest(".pgm-drawing")) return false;
+    if (!(editing || canvas.nodes.length === 0) || !target.closest(".pgm-drawing")) return false;
     const node = canvas.nodeAt(canvas.toScene(event));
     if (node) rename(node.id, target.closest<HTMLElement>("[data-state]"));
     else add(canvas.toScene(event));
@@ -116,10 +117,8 @@ export function EditorLayer({ data, send, root, canvas }: OverlayProps<EditorDat
           onDone={named}
         />
       )}
-      {canvas.nodes.length === 0 && !naming && (
-        <div class="pgm-invitation">{editing ? "Double-click to add a variable" : "Press Edit to draw a model"}</div>
-      )}
-      {editing && canvas.nodes.length > 0 && <div class="pgm-hint">Double-click to add. Drag a name to move, and the bars to connect.</div>}
+      {canvas.nodes.length === 0 && !naming && <div class="pgm-invitation">Double-click to add a variable</div>}
+      {editing && canvas.nodes.length > 0 && <div class="pgm-hint">Double-click to add. Drag a name to move, and the bars or the dot to connect.</div>}
     </div>
   );
 }

@@ -15,7 +15,7 @@ import { fitsInMessage } from "./limit";
 import { SheetGrid, type SheetData } from "./sheet-grid";
 
 const ROW_HEIGHT = 24;
-const MOST_ROWS_SHOWN = 10;
+const MOST_ROWS_SHOWN = 8;
 // Browsers cannot scroll much further than this, so a longer table scrolls by more than it seems to.
 const TALLEST = 8_000_000;
 

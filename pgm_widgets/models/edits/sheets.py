@@ -103,6 +103,7 @@ def _noisy_sheet(net: BayesNet, variable: str, rule: NoisyOr | NoisyMax) -> Shee
     """A row for each state of each parent, and a last one for the leak."""
     *parents, (_, states) = net.axes(variable)
     causes = [(parent, state) for parent, own in parents for state in own]
+    columns: Labels
     given: dict[str, dict[str, Floats]]
     if isinstance(rule, NoisyOr):
         columns, no_effect = (rule.present,), np.zeros(1)

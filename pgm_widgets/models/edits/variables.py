@@ -3,6 +3,7 @@
 from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
+from typing import Any
 
 from pgm_widgets.core.domain import as_states
 from pgm_widgets.core.errors import ModelError
@@ -52,8 +53,8 @@ def remove_variables(model: Editable, variables: Collection[str]) -> Editable:
     return draft.build()
 
 
-def move(model: Editable, positions: Mapping[str, Sequence[float]]) -> Editable:
-    """Place the centres of some nodes, on whole pixels."""
+def move(model: Editable, positions: Mapping[Any, Sequence[float]]) -> Editable:
+    """Place the centres of some variables, on whole pixels. Other keys are passed over."""
     placed = {**model.meta.positions, **positions}
     ordered = ((name, placed[name]) for name in model.variables if name in placed)
     return model.with_meta(positions={name: (round(x), round(y)) for name, (x, y) in ordered})

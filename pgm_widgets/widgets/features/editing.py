@@ -141,8 +141,9 @@ class Editing(Feature):
         if not self.is_on:
             return False
         others = [node for node in self.widget.selection if click.shift and node != click.node]
-        dropped = click.node is None or (click.shift and click.node in self.widget.selection)
-        self.widget.selection = tuple(others if dropped else [*others, click.node])
+        if click.node is not None and not (click.shift and click.node in self.widget.selection):
+            others.append(click.node)
+        self.widget.selection = tuple(others)
         self.drawing.link = None
         return True
 

@@ -11,6 +11,7 @@ from pgm_widgets.io.language.revising import Renames, carried_over
 from pgm_widgets.models import edits
 from pgm_widgets.models.base import DiscreteModel
 from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.models.edits.sheets import TableKey
 from pgm_widgets.models.grids import Grid
 from pgm_widgets.views.blocks import Block, Button
 from pgm_widgets.views.model_scene import MOST_DRAWN
@@ -41,6 +42,11 @@ class Version:
     evidence: Mapping[str, Any] = field(default_factory=dict)
     positions: Positions = field(default_factory=dict)
     selection: Sequence[NodeId] = ()
+
+    @property
+    def unfinished(self) -> list[TableKey]:
+        """The tables that have invalid rows."""
+        return [key for key, rows in self.typed.items() if any(r.problem for r in rows.values())]
 
 
 class History(Feature):
@@ -95,9 +101,10 @@ class History(Feature):
         state_renames: Mapping[str, Mapping[str, str]] | None = None,
     ) -> None:
         """Show `model` as the outcome of an edit, and change only the lines concerned."""
-        before, names = self.current, renames or {}
+        before = self.current
+        names: Mapping[Any, str] = renames or {}
         if typed is None and (names or state_renames):
-            typed = {names.get(key, key): own for key, own in before.typed.items()}  # type: ignore[arg-type]
+            typed = {names.get(key, key): own for key, own in before.typed.items()}
         elif typed is None:
             model, typed = carried(before.typed, self.model, model)
         renamed = Renames(names, state_renames or {})
@@ -106,8 +113,10 @@ class History(Feature):
         # The canvas may be ahead of the document, so nodes stay unless this edit has moved them.
         staying = {names.get(node, node): at for node, at in self.positions.items()}
         placed = self.model.meta.positions
-        moved = {name: at for name, at in model.meta.positions.items() if at != placed.get(name)}
-        self.record(label, document, evidence, typed, staying | moved)
+        moved: Positions = {
+            name: at for name, at in model.meta.positions.items() if at != placed.get(name)
+        }
+        self.record(label, document, evidence, typed, {**staying, **moved})
 
     def record(
         self,
@@ -155,8 +164,12 @@ class History(Feature):
 
     def _left(self) -> Version:
         widget = self.widget
-        seen = {"positions": self.positions, "selection": widget.selection}
-        return replace(self.current, evidence=widget.evidence, **seen)
+        return replace(
+            self.current,
+            evidence=widget.evidence,
+            positions=self.positions,
+            selection=widget.selection,
+        )
 
     def _restore(self, version: Version) -> None:
         """Findings are no edits, so they stay, except on variables that the edit had changed."""

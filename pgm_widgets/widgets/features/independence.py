@@ -62,7 +62,7 @@ class Independence(Feature):
             return ()
         model, (first, second) = self.widget.model, (*self.picked, "", "")[:2]
         nothing = Option("", "none")
-        others = [nothing, *(name for name in model.variables if name != first)]
+        others: list[str | Option] = [nothing, *(name for name in model.variables if name != first)]
         return [
             Select("Graph", self.graph, graphs_of(model), partial(setattr, self, "graph")),
             Select("First", first, [nothing, *model.variables], lambda n: self.pick(n, second)),

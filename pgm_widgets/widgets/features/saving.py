@@ -9,10 +9,9 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pgm_widgets.io.document import Document
 from pgm_widgets.views.blocks import Banner, Block, Button, Custom, Tab
 from pgm_widgets.widgets.feature import Feature
-from pgm_widgets.widgets.features.history import History
+from pgm_widgets.widgets.features.history import History, Version
 
 if TYPE_CHECKING:
     from pgm_widgets.widgets.model_widget import ModelWidget
@@ -20,8 +19,8 @@ if TYPE_CHECKING:
 TAB = "Text"
 _MOST_ABANDONED, _MOST_STALE_VIEWS = 20, 4
 
-# The text of widgets that were closed with unsaved edits, by their cell's first line.
-_abandoned: dict[str, str] = {}
+# What widgets held when they were closed with unsaved edits, by their cell's first line.
+_abandoned: dict[str, Version] = {}
 
 
 class Saving(Feature):
@@ -63,7 +62,9 @@ class Saving(Feature):
     def keep(self) -> None:
         """Other parts may add to what is kept, by a method `kept` that gives its keywords."""
         widget = self.widget
-        query = {"evidence": widget.evidence, "engine": widget.engine, "task": widget.task}
+        query: dict[str, Any] = {
+            own: getattr(widget, own) for own in ("evidence", "engine", "task")
+        }
         for part in widget.parts:
             query |= getattr(part, "kept", dict)()
         if (kept := self.history.document.update(**query)) != self.history.document:
@@ -76,26 +77,30 @@ class Saving(Feature):
 
     def banners(self) -> Sequence[Banner]:
         header = self.widget.cell.header if self.widget.cell else ""
-        if header not in _abandoned:
+        if (version := _abandoned.get(header)) is None:
             return ()
-        if _abandoned[header].strip() == self.history.original.text.strip():
+        document = version.document
+        if document.text.strip() == self.history.original.text.strip() and not version.unfinished:
             del _abandoned[header]
             return ()
 
         def recover() -> None:
-            document = Document.parse(_abandoned.pop(header))
-            self.history.record("recovering", document, document.evidence, {})
+            del _abandoned[header]
+            self.history.record("recovering", document, document.evidence, version.typed)
 
         actions = [
-            Button("Recover them", recover, help="Show them in place of this model. Undo returns."),
+            Button("Recover them", recover, help="Show them in place of this model, until undone"),
             Button("Discard them", partial(_abandoned.pop, header, None)),
         ]
         return [Banner("The last run of this cell had unsaved edits.", "warning", actions)]
 
     def closed(self) -> None:
         cell, history = self.widget.cell, self.history
-        if cell and history.changes > self._saved_changes and history.document != history.original:
-            _abandoned[cell.header] = history.document.text
+        is_unsaved = (
+            history.changes > self._saved_changes and history.document is not history.original
+        )
+        if cell and (is_unsaved or history.current.unfinished):
+            _abandoned[cell.header] = history.current
             if len(_abandoned) > _MOST_ABANDONED:
                 del _abandoned[next(iter(_abandoned))]
 

@@ -22,7 +22,7 @@ from pgm_widgets.widgets.features.history import History
 if TYPE_CHECKING:
     from pgm_widgets.widgets.model_widget import ModelWidget
 
-# The page shows about a dozen rows, and is sent these, so that it can scroll before asking again.
+# The page is sent more rows than it shows, so that it can scroll before asking again.
 WINDOW = 60
 
 Span = Sequence[int]
@@ -64,12 +64,14 @@ class TableEditing(Feature):
         return [Tab("Table", self._blocks)] if self.widget.feature(Editing).is_on else ()
 
     def marks(self) -> Marks | None:
-        return Marks(notes=dict.fromkeys(self._unfinished(), "invalid row"))
+        return Marks(notes=dict.fromkeys(self.history.current.unfinished, "invalid row"))
 
     def banners(self) -> Sequence[Banner]:
         """The open sheet marks its own rows. Any other's must not go unnoticed."""
         is_open = self.widget.feature(Editing).is_on and self.widget.open_tab == "Table"
-        hidden = [key for key in self._unfinished() if not is_open or key != self._table()]
+        hidden = [
+            key for key in self.history.current.unfinished if not is_open or key != self._table()
+        ]
         if not hidden:
             return ()
         titles = listing(self.worksheet(key).sheet.title for key in hidden)
@@ -110,10 +112,6 @@ class TableEditing(Feature):
         typed = {key: own for key, own in {**history.current.typed, table: rows}.items() if own}
         if typed != history.current.typed or model != history.model:
             history.edit(label, model, typed=typed)
-
-    def _unfinished(self) -> list[TableKey]:
-        typed = self.history.current.typed
-        return [key for key, rows in typed.items() if any(row.problem for row in rows.values())]
 
     def _open(self, table: TableKey) -> None:
         self.widget.feature(Editing).switch(True)

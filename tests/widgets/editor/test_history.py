@@ -18,6 +18,7 @@ from pgm_widgets.widgets.features.drawing import Drawing
 from pgm_widgets.widgets.features.editing import Editing
 from pgm_widgets.widgets.features.history import History
 from pgm_widgets.widgets.features.saving import Saving
+from pgm_widgets.widgets.features.table_editing import TableEditing
 
 LAWN = """\
 # The lawn.
@@ -225,6 +226,16 @@ def test_a_model_assigned_in_python_does_not_bury_the_edits():
     assert not widget.feature(Saving).state()["edited"]
     widget.receive("undo")
     assert "Damp" in widget.model.variables
+
+
+def test_an_invalid_row_outlives_a_rerun():
+    widget, _ = in_cell(LAWN)
+    widget.receive("sheet_enter", table="Rain", rows=(0, 1), columns=(0, 1), text="0.7")
+    widget.receive("report_saved", changes=1)
+    widget.close()
+    widget, _ = in_cell(LAWN)
+    widget.feature(Saving).banners()[0].actions[0].on_click()
+    assert widget.feature(TableEditing).worksheet("Rain").texts(0) == ("0.7", "0.2")
 
 
 def test_edits_that_never_reached_the_cell_outlive_a_rerun():
