@@ -38,6 +38,10 @@ class Standing:
     errors: tuple[float, ...] = ()
 
     @property
+    def note(self) -> str:
+        return self.failure if self.result is None else self.result.note
+
+    @property
     def error(self) -> float:
         return self.errors[-1] if self.errors and self.result is not None else np.nan
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_widgets.kernels.arrays import Floats, Ints
-from pgm_widgets.kernels.jit import inner_loop, kernel
-from pgm_widgets.kernels.message_graph import MessageGraph, factor_message
+from pgm_widgets.kernels.jit import inner_loop, innermost, lean_kernel
+from pgm_widgets.kernels.message_graph import ORIGIN, MessageGraph, factor_message
 
 # The entries of `Search.counters`.
 DEPTH, REMOVED, FAILURES = range(3)
@@ -35,7 +35,7 @@ class Search(NamedTuple):
     scratch: Floats
 
 
-@inner_loop
+@innermost
 def _remove(search: Search, at: int) -> None:
     if search.alive[at] > -np.inf:
         search.alive[at] = -np.inf
@@ -103,7 +103,7 @@ def _refute(graph: MessageGraph, search: Search, depth: int) -> bool:
     return False
 
 
-@kernel
+@lean_kernel
 def choose(graph: MessageGraph, search: Search, choices: int, has_zeros: bool) -> None:
     """Make some choices. The depth ends at the number of variables, or at -1 if none is possible.
 
@@ -137,7 +137,7 @@ def choose(graph: MessageGraph, search: Search, choices: int, has_zeros: bool) -
     search.counters[DEPTH] = depth
 
 
-@inner_loop
+@innermost
 def _entry(graph: MessageGraph, assignment: Ints, factor: int, edge: int) -> tuple[int, int]:
     """Where an assignment falls in a factor's table, and the stride of `edge`'s variable there."""
     entry, stride, own_stride = graph.table_start[factor], 1, 0
@@ -149,7 +149,7 @@ def _entry(graph: MessageGraph, assignment: Ints, factor: int, edge: int) -> tup
     return entry, own_stride
 
 
-@kernel
+@lean_kernel
 def improve(graph: MessageGraph, search: Search, first: int, last: int) -> None:
     """Iterated conditional modes: move some variables to their best states, given the rest."""
     for variable in range(first, last):
@@ -166,10 +166,10 @@ def improve(graph: MessageGraph, search: Search, first: int, last: int) -> None:
                 search.assignment[variable] = own
 
 
-@kernel
+@lean_kernel
 def factor_score(graph: MessageGraph, assignment: Ints) -> float:
     """The sum of the scaled log tables at an assignment."""
     total = 0.0
     for factor in range(len(graph.table_start)):
-        total += graph.log_tables[_entry(graph, assignment, factor, np.int64(-1))[0]]
+        total += graph.log_tables[_entry(graph, assignment, factor, ORIGIN)[0]]
     return total

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_widgets.kernels.arrays import Floats
-from pgm_widgets.kernels.jit import kernel
-from pgm_widgets.kernels.message_graph import MessageGraph, factor_message, largest
+from pgm_widgets.kernels.jit import lean_kernel
+from pgm_widgets.kernels.message_graph import ORIGIN, MessageGraph, factor_message, largest
 
 # Shares that sum to more than 1 make the multipliers grow without end, so they stop here.
 _LEAST_POOLED = -1e9
@@ -27,7 +27,7 @@ class Dual(NamedTuple):
     scratch: Floats
 
 
-@kernel
+@lean_kernel
 def agree(
     graph: MessageGraph, dual: Dual, first: int, last: int, backward: bool, shares: Floats
 ) -> None:
@@ -46,7 +46,7 @@ def agree(
             for own in range(count):
                 dual.offers[graph.message_start[edge] + own] = dual.message[own]
                 dual.totals[own] += dual.message[own]
-        top = largest(dual.totals, np.int64(0), count)
+        top = largest(dual.totals, ORIGIN, count)
         for edge in range(graph.edge_start[variable], graph.edge_start[variable + 1]):
             for own in range(count):
                 at = graph.message_start[edge] + own
@@ -55,10 +55,10 @@ def agree(
                     dual.multipliers[at] = shares[edge] * pooled - dual.offers[at]
 
 
-@kernel
+@lean_kernel
 def bound_terms(graph: MessageGraph, dual: Dual, first: int, last: int) -> float:
     """The maxima of some variables' subproblems, and of the factors whose first axis they are."""
-    total, origin = 0.0, np.int64(0)
+    total = 0.0
     for variable in range(first, last):
         begin = graph.state_start[variable]
         count = graph.state_start[variable + 1] - begin
@@ -73,6 +73,6 @@ def bound_terms(graph: MessageGraph, dual: Dual, first: int, last: int) -> float
                 factor_message(graph, edge, dual.multipliers, dual.message, dual.scratch, edge >= 0)
                 for own in range(count):
                     dual.message[own] += dual.multipliers[at + own]
-                total += largest(dual.message, origin, count)
-        total += largest(dual.totals, origin, count)
+                total += largest(dual.message, ORIGIN, count)
+        total += largest(dual.totals, ORIGIN, count)
     return total

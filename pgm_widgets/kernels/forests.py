@@ -1,13 +1,11 @@
 """Trees in a factor graph. A fixed variable, with one possible state, joins nothing to anything."""
 
-import numpy as np
-
 from pgm_widgets.kernels.arrays import Bools, Ints
-from pgm_widgets.kernels.jit import inner_loop, kernel
+from pgm_widgets.kernels.jit import inner_loop, lean_kernel
 from pgm_widgets.kernels.message_graph import MessageGraph
 
 
-@kernel
+@lean_kernel
 def breadth_first(
     graph: MessageGraph,
     unvisited: Bools,
@@ -63,7 +61,7 @@ def _component(parents: Ints, variable: int) -> int:
     return variable
 
 
-@kernel
+@lean_kernel
 def grow_forest(
     graph: MessageGraph, order: Ints, fixed: Bools, parents: Ints, met_by: Ints, chosen: Bools
 ) -> None:
@@ -73,7 +71,7 @@ def grow_forest(
     """
     for factor in order:
         first, last = graph.scope_start[factor], graph.scope_start[factor + 1]
-        closes_loop, root = False, np.int64(-1)
+        closes_loop, root = False, -1
         for slot in range(first, last):
             variable = graph.edge_variable[graph.scope_edges[slot]]
             if not fixed[variable]:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_widgets.kernels.arrays import Floats, Ints
-from pgm_widgets.kernels.jit import inner_loop, kernel
-from pgm_widgets.kernels.message_graph import MessageGraph, factor_message, normalize_logs
+from pgm_widgets.kernels.jit import inner_loop, innermost, lean_kernel
+from pgm_widgets.kernels.message_graph import ORIGIN, MessageGraph, factor_message, normalize_logs
 
 # A variable tells its factors of new messages once this share of its edges has brought one.
 _HUB_SHARE = 16
@@ -36,28 +36,28 @@ class LogState(NamedTuple):
     relative: bool
 
 
-@inner_loop
-def _multiply_in(state: LogState, at: int, log_value: float, weight: float, sign: int) -> None:
+@innermost
+def _multiply_in(state: LogState, at: int, log_value: float, weight: float, sign: float) -> None:
     if log_value == -np.inf:
-        state.zeros[at] += sign
+        state.zeros[at] += int(sign)
     else:
         state.log_products[at] += sign * weight * log_value
 
 
-@kernel
+@lean_kernel
 def gather(graph: MessageGraph, state: LogState, first: int, last: int) -> None:
     """Multiply the messages into some variables afresh."""
     for variable in range(first, last):
         begin = graph.state_start[variable]
         for at in range(begin, graph.state_start[variable + 1]):
             state.zeros[at], state.log_products[at] = 0, 0.0
-            _multiply_in(state, at, state.log_local[at], 1.0, np.int64(1))
+            _multiply_in(state, at, state.log_local[at], 1.0, 1.0)
             for edge in range(graph.edge_start[variable], graph.edge_start[variable + 1]):
                 value = state.messages[graph.message_start[edge] + at - begin]
-                _multiply_in(state, at, value, state.weights[graph.edge_factor[edge]], np.int64(1))
+                _multiply_in(state, at, value, state.weights[graph.edge_factor[edge]], 1.0)
 
 
-@inner_loop
+@innermost
 def _tell_factor(graph: MessageGraph, state: LogState, factor: int) -> None:
     """Set `incoming` to each variable's product without this factor's own message."""
     for slot in range(graph.scope_start[factor], graph.scope_start[factor + 1]):
@@ -72,7 +72,7 @@ def _tell_factor(graph: MessageGraph, state: LogState, factor: int) -> None:
             state.incoming[at] = -np.inf if zeros else value
 
 
-@kernel
+@lean_kernel
 def tell_factors(graph: MessageGraph, state: LogState, first: int, last: int) -> None:
     for factor in range(first, last):
         _tell_factor(graph, state, factor)
@@ -88,7 +88,7 @@ def _belief_change(graph: MessageGraph, state: LogState, edge: int, count: int) 
             change = state.proposal[own] - state.messages[graph.message_start[edge] + own]
             both[own] = state.log_products[begin + own]
             both[count + own] = both[own] + state.weights[graph.edge_factor[edge]] * change
-    normalize_logs(both, np.int64(0), count)
+    normalize_logs(both, ORIGIN, count)
     normalize_logs(both, count, 2 * count)
     change = 0.0
     for own in range(count):
@@ -102,7 +102,7 @@ def _propose(graph: MessageGraph, state: LogState, edge: int) -> float:
     _tell_factor(graph, state, graph.edge_factor[edge])
     proposal = state.proposal
     count = factor_message(graph, edge, state.incoming, proposal, state.scratch, state.maximize)
-    normalize_logs(proposal, np.int64(0), count)
+    normalize_logs(proposal, ORIGIN, count)
     residual, has_small = 0.0, False
     for own in range(count):
         if -np.inf < proposal[own] < state.floor:
@@ -118,7 +118,7 @@ def _propose(graph: MessageGraph, state: LogState, edge: int) -> float:
     return max(residual, _belief_change(graph, state, edge, count)) if has_small else residual
 
 
-@inner_loop
+@innermost
 def _accept(
     graph: MessageGraph, state: LogState, edge: int, target: Floats, damping: float, in_place: bool
 ) -> None:
@@ -134,11 +134,11 @@ def _accept(
                 new = old + np.log(damping + (1 - damping) * np.exp(new - old))
         target[begin + own] = new
         if in_place:
-            _multiply_in(state, own_states + own, old, weight, np.int64(-1))
-            _multiply_in(state, own_states + own, new, weight, np.int64(1))
+            _multiply_in(state, own_states + own, old, weight, -1.0)
+            _multiply_in(state, own_states + own, new, weight, 1.0)
 
 
-@kernel
+@lean_kernel
 def send(
     graph: MessageGraph,
     state: LogState,
@@ -175,13 +175,13 @@ def _rank(graph: MessageGraph, state: LogState, ranking: Tournament, edge: int) 
         node //= 2
 
 
-@kernel
+@lean_kernel
 def rank(graph: MessageGraph, state: LogState, ranking: Tournament, first: int, last: int) -> None:
     for edge in range(first, last):
         _rank(graph, state, ranking, edge)
 
 
-@kernel
+@lean_kernel
 def send_largest(
     graph: MessageGraph, state: LogState, ranking: Tournament, count: int, damping: float
 ) -> float:
@@ -207,7 +207,7 @@ def send_largest(
     return residual
 
 
-@kernel
+@lean_kernel
 def normalize_beliefs(
     graph: MessageGraph, state: LogState, log_beliefs: Floats, first: int, last: int
 ) -> float:
@@ -221,10 +221,10 @@ def normalize_beliefs(
     return total
 
 
-@kernel
+@lean_kernel
 def bethe_terms(graph: MessageGraph, state: LogState, first: int, last: int) -> float:
     """For some factors, the log normaliser of the factor's belief less those of its variables."""
-    total, origin, proposal = 0.0, np.int64(0), state.proposal
+    total, proposal = 0.0, state.proposal
     for factor in range(first, last):
         _tell_factor(graph, state, factor)
         for slot in range(graph.scope_start[factor], graph.scope_start[factor + 1]):
@@ -232,18 +232,18 @@ def bethe_terms(graph: MessageGraph, state: LogState, first: int, last: int) -> 
             begin, end = graph.message_start[edge], graph.message_start[edge + 1]
             for at in range(begin, end):
                 proposal[at - begin] = state.incoming[at] + state.messages[at]
-            log_normalizer = normalize_logs(proposal, origin, end - begin)
+            log_normalizer = normalize_logs(proposal, ORIGIN, end - begin)
             for at in range(begin, end):
                 state.incoming[at] -= log_normalizer
         edge = graph.scope_edges[graph.scope_start[factor]]
         count = factor_message(graph, edge, state.incoming, proposal, state.scratch, state.maximize)
         for own in range(count):
             proposal[own] += state.incoming[graph.message_start[edge] + own]
-        total += normalize_logs(proposal, origin, count)
+        total += normalize_logs(proposal, ORIGIN, count)
     return total
 
 
-@kernel
+@lean_kernel
 def collect_forest(graph: MessageGraph, state: LogState, edges: Ints, log_beliefs: Floats) -> float:
     """Sum out a forest along `edges`, leaves first, and return that part of its log Z.
 

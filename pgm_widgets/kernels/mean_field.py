@@ -3,14 +3,14 @@
 import numpy as np
 
 from pgm_widgets.kernels.arrays import Floats
-from pgm_widgets.kernels.jit import inner_loop, kernel
-from pgm_widgets.kernels.message_graph import MessageGraph, normalize_logs
+from pgm_widgets.kernels.jit import innermost, lean_kernel
+from pgm_widgets.kernels.message_graph import ORIGIN, MessageGraph, normalize_logs
 
 # A positive weight must stay positive, or a zero of the table under it would go unnoticed.
 _LEAST_WEIGHT = 1e-150
 
 
-@inner_loop
+@innermost
 def _joint_weights(
     graph: MessageGraph, first: int, last: int, beliefs: Floats, out: Floats, at: int
 ) -> int:
@@ -29,7 +29,7 @@ def _joint_weights(
     return size
 
 
-@kernel
+@lean_kernel
 def add_expected_logs(
     graph: MessageGraph, edge: int, beliefs: Floats, scores: Floats, scratch: Floats
 ) -> None:
@@ -38,7 +38,7 @@ def add_expected_logs(
     axis = first = graph.scope_start[factor]
     while graph.scope_edges[axis] != edge:
         axis += 1
-    before = _joint_weights(graph, first, axis, beliefs, scratch, np.int64(0))
+    before = _joint_weights(graph, first, axis, beliefs, scratch, ORIGIN)
     after = _joint_weights(graph, axis + 1, graph.scope_start[factor + 1], beliefs, scratch, before)
     count = graph.message_start[edge + 1] - graph.message_start[edge]
     for state in range(count):
@@ -52,7 +52,7 @@ def add_expected_logs(
         scores[state] += total
 
 
-@kernel
+@lean_kernel
 def update(
     graph: MessageGraph,
     log_local: Floats,
@@ -71,7 +71,7 @@ def update(
             scores[state] = log_local[begin + state]
         for edge in range(graph.edge_start[variable], graph.edge_start[variable + 1]):
             add_expected_logs(graph, edge, beliefs, scores, scratch)
-        normalize_logs(scores, np.int64(0), count)
+        normalize_logs(scores, ORIGIN, count)
         # The bound rises by KL(old belief || new belief).
         divergence = 0.0
         for state in range(count):
@@ -84,7 +84,7 @@ def update(
     return gain, residual
 
 
-@kernel
+@lean_kernel
 def expected_log_tables(
     graph: MessageGraph, beliefs: Floats, scores: Floats, scratch: Floats, first: int, last: int
 ) -> float:

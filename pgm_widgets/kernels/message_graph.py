@@ -1,14 +1,16 @@
 """The factor graph on which messages pass, and the one contraction that makes every message."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pgm_widgets.kernels.arrays import Floats, Ints
-from pgm_widgets.kernels.jit import inner_loop, kernel
+from pgm_widgets.kernels.jit import inner_loop, innermost, lean_kernel
 
 # A sum below this may have lost terms to underflow, so it is taken again in logs.
 _SAFE_SUM = 1e-280
+# numba compiles a function anew for each literal that it is given. This is 0, and no literal.
+ORIGIN: Any = np.int64(0)
 
 
 class MessageGraph(NamedTuple):
@@ -32,7 +34,7 @@ class MessageGraph(NamedTuple):
     log_tables: Floats
 
 
-@kernel
+@lean_kernel
 def number_edges(graph: MessageGraph, scopes: Ints, next_edge: Ints) -> None:
     """Fill in `edge_factor` and `scope_edges`. `next_edge` starts as a copy of `edge_start`."""
     for factor in range(len(graph.table_start)):
@@ -67,7 +69,7 @@ def normalize_logs(values: Floats, begin: int, end: int) -> float:
     return top + log_total
 
 
-@inner_loop
+@innermost
 def _outer_product(
     graph: MessageGraph, first: int, last: int, incoming: Floats, out: Floats, at: int, logs: bool
 ) -> tuple[int, float]:
@@ -107,13 +109,13 @@ def factor_message(
     while graph.scope_edges[axis] != edge:
         axis += 1
     count = graph.message_start[edge + 1] - graph.message_start[edge]
-    table, origin = graph.table_start[factor], np.int64(0)
+    table = graph.table_start[factor]
     for state in range(count):
         out[state] = -np.inf
 
     needs_logs = maximize
     if not maximize:
-        before, left_scale = _outer_product(graph, first, axis, incoming, scratch, origin, maximize)
+        before, left_scale = _outer_product(graph, first, axis, incoming, scratch, ORIGIN, maximize)
         after, scale = _outer_product(graph, axis + 1, last, incoming, scratch, before, maximize)
         for state in range(count):
             total = 0.0
@@ -128,7 +130,7 @@ def factor_message(
     if not needs_logs:
         return count
 
-    before, _ = _outer_product(graph, first, axis, incoming, scratch, origin, needs_logs)
+    before, _ = _outer_product(graph, first, axis, incoming, scratch, ORIGIN, needs_logs)
     after, _ = _outer_product(graph, axis + 1, last, incoming, scratch, before, needs_logs)
     for state in range(count):
         if out[state] > -np.inf:

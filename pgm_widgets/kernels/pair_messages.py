@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgm_widgets.kernels.arrays import Floats
-from pgm_widgets.kernels.jit import inner_loop, kernel
+from pgm_widgets.kernels.jit import innermost, lean_kernel
 from pgm_widgets.kernels.message_graph import MessageGraph
 from pgm_widgets.kernels.vectors import (
     add,
@@ -44,7 +44,7 @@ class PairGraph(NamedTuple):
     states: tuple[int, ...]
 
 
-@kernel
+@lean_kernel
 def pair_edges(
     graph: MessageGraph, count: int, sender: Indices, reverse: Indices, table: Indices
 ) -> None:
@@ -58,9 +58,9 @@ def pair_edges(
         table[first] = table[second] + distinct
 
 
-@inner_loop
+@innermost
 def _belief(
-    pairs: PairGraph, local: Floats, messages: Floats, beliefs: Floats, variable: int
+    pairs: PairGraph, local: Floats, messages: Floats, beliefs: Floats, variable: Any
 ) -> float:
     """Write a variable's belief, and return its normaliser."""
     product = load(local, variable, pairs.states)
@@ -71,8 +71,8 @@ def _belief(
     return normalizer
 
 
-@inner_loop
-def _message(pairs: PairGraph, messages: Floats, beliefs: Floats, edge: int, maximize: bool) -> Any:
+@innermost
+def _message(pairs: PairGraph, messages: Floats, beliefs: Floats, edge: Any, maximize: bool) -> Any:
     """The table, summed or maximised against what the sender has heard from elsewhere."""
     like, first_row = pairs.states, pairs.table[edge] * len(pairs.states)
     heard = divide(
@@ -90,7 +90,7 @@ def _message(pairs: PairGraph, messages: Floats, beliefs: Floats, edge: int, max
     return message
 
 
-@kernel
+@lean_kernel
 def send(
     pairs: PairGraph,
     local: Floats,
@@ -123,7 +123,7 @@ def send(
     return residual
 
 
-@inner_loop
+@innermost
 def _times(product: float, log_rest: float, term: float) -> tuple[float, float]:
     """Extend a long product, taking a log only when it is about to leave the range of floats."""
     product *= term
@@ -132,7 +132,7 @@ def _times(product: float, log_rest: float, term: float) -> tuple[float, float]:
     return 1.0, log_rest + np.log(product)
 
 
-@kernel
+@lean_kernel
 def gather(
     pairs: PairGraph, local: Floats, messages: Floats, beliefs: Floats, first: int, last: int
 ) -> float:
@@ -144,7 +144,7 @@ def gather(
     return log_rest + np.log(product)
 
 
-@kernel
+@lean_kernel
 def bethe_terms(
     pairs: PairGraph, messages: Floats, beliefs: Floats, first: int, last: int
 ) -> float:

@@ -124,8 +124,13 @@ class ComparisonWidget(Card):
 
         value = "log_z" if self.task == "marginals" else "log_score"
         rows = [
-            [own.label, figures.standing_cells(own)[1], value_of(own.result), own.error]
-            + [own.seconds, own.failure or getattr(own.result, "note", "")]
+            [
+                *figures.standing_cells(own)[:2],
+                value_of(own.result),
+                own.error,
+                own.seconds,
+                own.note,
+            ]
             for own in self._comparison.standings
         ]
         columns = ["engine", "verdict", value, "error", "seconds", "note"]
@@ -234,9 +239,11 @@ class ComparisonWidget(Card):
     def _table(self) -> Sequence[Block]:
         standings = self._comparison.standings
         rows = [[*figures.standing_cells(own), f"{own.seconds:.2g}"] for own in standings]
-        notes = [(own.label, own.result.note) for own in standings if own.result is not None]
         table = Table(["engine", "verdict", *_MEASURES[self.task], "seconds"], rows)
-        return [table, *(Text(f"{label}: {note}", "muted") for label, note in notes if note)]
+        return [
+            table,
+            *(Text(f"{own.label}: {own.note}", "muted") for own in standings if own.note),
+        ]
 
     @traitlets.validate("evidence")
     def _checked(self, proposal: Any) -> FixedFindings:

@@ -2,23 +2,21 @@
 
 import re
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+import pgm_widgets as pgm
 from tests.browser.lab import row
 
 CURVE_LENGTH = "card => card.querySelector('.js-plotly-plot')?.data?.[0]?.x.at(-1) ?? 0"
-ODD_NAMES = r"""
-names = ["<img src=x onerror=alert(1)>", "心情 $x_1$ \\frac{", "100% & more"]
-odd = pgm.FactorGraph([pgm.Factor(names, np.arange(1, 13).reshape(2, 2, 3)),
-                       pgm.Factor(names[:2], [[0, 1], [2, 1e-9]])])
-"""
+ODD_NAMES = ["<img src=x onerror=alert(1)>", r"心情 $x_1$ \frac{", "100% & more"]
 
 
 @pytest.fixture
 def notebook(lab):
     lab.open([])
-    lab.python("import numpy as np\nimport pgm_widgets as pgm" + ODD_NAMES)
+    lab.python("import pgm_widgets as pgm")
     return lab
 
 
@@ -56,25 +54,34 @@ def step_to_the_end_and_back(card, titles):
     expect(card).to_contain_text("Press Step")
 
 
-def test_each_explanation_steps_to_its_end_and_back(notebook):
-    chain = (
-        'pgm.MarkovNet({"A": [1, 3], ("A", "B"): [[4, 1], [1, 4]], ("B", "C"): [[1, 2], [2, 1]]})'
-    )
+def test_sum_product_steps_to_its_end_and_back(notebook):
+    chain = 'pgm.MarkovNet(dict.fromkeys([("A", "B"), ("B", "C")], [[4, 1], [1, 2]]))'
     card = notebook.show(f"pgm.explain({chain}, engine=pgm.BeliefPropagation())")
     passes = ["Collect: C → B", "Collect: B → A", "Distribute: A → B", "Distribute: B → C"]
     step_to_the_end_and_back(card, passes)
-    for arguments, title, count in [
-        ('pgm.BeliefPropagation("parallel", 0.5, max_iterations=1)', "Iteration 1: factor(", 5),
-        ("pgm.TreeReweighted(max_iterations=1)", "of the forests", 5),
-        ("pgm.MeanField(max_iterations=1)", "Iteration 1: update", 3),
-        ('pgm.DualDecomposition(max_iterations=1), task="most_probable"', "agree on", 3),
-    ]:
-        card = notebook.show(f"pgm.explain(odd, engine={arguments})")
-        step_to_the_end_and_back(card, [title] * count)
+    engine = 'pgm.BeliefPropagation("parallel", max_iterations=1)'
+    card = notebook.show(f'pgm.explain(pgm.example("loop"), engine={engine})')
+    routes = ["B → A", "C → A", "A → B", "C → B", "B → C", "A → C"]
+    step_to_the_end_and_back(card, [f"Iteration 1: {route}" for route in routes])
 
 
-def test_the_computation_tree_from_a_chosen_node_to_a_chosen_depth(notebook):
-    card = notebook.show('pgm.explain(pgm.example("frustrated"), engine=pgm.BeliefPropagation())')
+@pytest.mark.parametrize(
+    ("engine", "titles"),
+    [
+        (pgm.TreeReweighted(damping=0.5, max_iterations=1), ["of the forests"] * 5),
+        (pgm.MeanField(max_iterations=1), [f"update {name}" for name in ODD_NAMES]),
+        (pgm.DualDecomposition(max_iterations=1), [f"agree on {name}" for name in ODD_NAMES]),
+    ],
+)
+def test_the_other_engines_step_with_odd_names_and_zeros(stage, engine, titles):
+    triple = pgm.Factor(ODD_NAMES, np.arange(1, 13).reshape(2, 2, 3))
+    model = pgm.FactorGraph([triple, pgm.Factor(ODD_NAMES[:2], [[0, 1], [2, 1e-9]])])
+    widget = pgm.explain(model, engine=engine, task=engine.tasks[0])
+    step_to_the_end_and_back(stage.show(widget), titles)
+
+
+def test_the_computation_tree_from_a_chosen_node_to_a_chosen_depth(stage):
+    card = stage.show(pgm.explain(pgm.example("frustrated"), engine=pgm.BeliefPropagation()))
     nodes = card.locator("[data-variable]")
     card.locator('[data-variable="B"]').click(button="right")
     card.get_by_text("Computation tree from here").click()

@@ -88,7 +88,13 @@ class _DualRun(SweepRun[MostProbable]):
 
     @property
     def _proven(self) -> bool:
-        return self._gap <= _ROUNDING * max(1.0, abs(self._bound))
+        scale = max(1.0, abs(self._bound), abs(self._problem.plan.log_constant))
+        return abs(self._bound - self._decoder.log_score) <= _ROUNDING * scale
+
+    @property
+    def _upper_bound(self) -> float:
+        """Rounding may put the bound a hair below the score that it proves."""
+        return max(self._bound, self._decoder.log_score) if self._proven else self._bound
 
     def _move(self, first: int, last: int) -> None:
         backward = self._backward
@@ -130,9 +136,7 @@ class _DualRun(SweepRun[MostProbable]):
             slight = self._tolerance * min(self._gap, max(1.0, abs(self._bound)))
             stalled = self._exploration.sweeps == ROUND and fall < slight
         stop, score = stalled or self._proven, self._decoder.log_score
-        # Rounding may put the bound a hair below the score that it proves.
-        self._bound = max(self._bound, score)
-        self._note(stop, stop, upper_bound=self._bound, log_score=score, gap=self._gap)
+        self._note(stop, stop, upper_bound=self._upper_bound, log_score=score, gap=self._gap)
 
     def result(self) -> MostProbable:
         if self._proven:
@@ -144,7 +148,7 @@ class _DualRun(SweepRun[MostProbable]):
         return MostProbable(
             self._decoder.states(),
             self._decoder.log_score,
-            upper_bound=max(self._bound, self._decoder.log_score),
+            upper_bound=self._upper_bound,
             proven=self._proven,
             exact=self._proven,
             converged=self._converged or self._proven,

@@ -1,6 +1,7 @@
 """Belief propagation: sum-product and max-product, on trees and on graphs with loops."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from pgm_widgets.core.run import Result, Run
 from pgm_widgets.core.settings import setting
 from pgm_widgets.inference.engine import Engine, Query, Task
 from pgm_widgets.inference.variational.decoding import Decoder
+from pgm_widgets.inference.variational.joints import factor_belief
 from pgm_widgets.inference.variational.messages import LogMessages, quickest_messages
 from pgm_widgets.inference.variational.passing import Figures, PassingRun
 from pgm_widgets.inference.variational.problem import Problem
@@ -137,6 +139,10 @@ class _SumProduct(_PropagationRun[Posterior]):
             converged=self._converged,
             history=self._history(),
             note=self._remark(),
+            # The messages of an unfinished run would change under it.
+            compute_joint=partial(factor_belief, self._problem, self._messages)
+            if self.done
+            else None,
         )
 
 

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgm_widgets.core.domain import starts
+from pgm_widgets.core.evidence import Evidence
 from pgm_widgets.core.memory import check_memory
+from pgm_widgets.inference.engine import Query
 from pgm_widgets.inference.variational.plan import spans
 from pgm_widgets.inference.variational.problem import Problem
 from pgm_widgets.kernels.arrays import Bools, Floats, Ints
 from pgm_widgets.kernels.forests import grow_forest
 from pgm_widgets.kernels.message_graph import MessageGraph
+
+_MANY_EDGES = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +31,15 @@ class Forests:
 
 
 def spanning_forests(problem: Problem, least: int) -> Forests:
-    if problem.query.evidence:
+    """Evidence cuts loops, which allows larger weights. A large model keeps one set for all."""
+    query = problem.query
+    if query.evidence and problem.plan.edges < _MANY_EDGES:
         return _choose(problem, least)
-    return problem.query.model.plans.get(("forests", least), lambda: _choose(problem, least))
+
+    def without_evidence() -> Forests:
+        return _choose(Problem(Query(query.model, Evidence(problem.domain)), prune=True), least)
+
+    return query.model.plans.get(("forests", least), without_evidence)
 
 
 def _choose(problem: Problem, least: int) -> Forests:

@@ -114,10 +114,10 @@ class LogMessages:
         source = self._pending if newest and self._pending is not None else self.state.messages
         return np.exp(source[self.plan.entries_of(edge)])
 
-    def toward_factor(self, edge: int) -> Floats:
+    def log_toward_factor(self, edge: int) -> Floats:
         factor = int(self.graph.edge_factor[edge])
         log_messages.tell_factors(self.graph, self.state, factor, factor + 1)
-        return probabilities(self.state.incoming[self.plan.entries_of(edge)])
+        return self.state.incoming[self.plan.entries_of(edge)].copy()
 
     def logs(self) -> Floats:
         return self.state.messages
@@ -144,6 +144,8 @@ class PairMessages:
         self._log_constant = self.plan.log_constant + float(tops.sum())
         self._messages = self._pending = np.full((self.plan.edges, count), 1 / count)
         self._beliefs = np.empty_like(self._local)
+        self._variable_slices = list(slices(self.plan, self.plan.variables, in_logs=False))
+        self._factor_slices = list(slices(self.plan, self.plan.factors, in_logs=False))
         self._gather(0, self.plan.variables, self._beliefs)
 
     def send(self, first: int, last: int, backward: bool, damping: float, in_place: bool) -> float:
@@ -158,14 +160,14 @@ class PairMessages:
 
     def gather(self) -> Sliced:
         total = 0.0
-        for part in slices(self.plan, self.plan.variables, in_logs=False):
+        for part in self._variable_slices:
             total += self._gather(*part, self._beliefs)
             yield
         return total
 
     def bethe_log_z(self) -> Sliced:
         total = self._log_constant + (yield from self.gather())
-        for part in slices(self.plan, self.plan.factors, in_logs=False):
+        for part in self._factor_slices:
             total += pair_messages.bethe_terms(self._pairs, self._messages, self._beliefs, *part)
             yield
         return total
@@ -182,9 +184,9 @@ class PairMessages:
     def message(self, edge: int, newest: bool = False) -> Floats:
         return (self._pending if newest else self._messages)[edge].copy()
 
-    def toward_factor(self, edge: int) -> Floats:
-        weights = self._beliefs[self._pairs.receiver[edge]] / self._messages[edge]
-        return weights / weights.sum()
+    def log_toward_factor(self, edge: int) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.log(self._beliefs[self._pairs.receiver[edge]] / self._messages[edge])
 
     def logs(self) -> Floats:
         return np.log(self._messages).ravel()

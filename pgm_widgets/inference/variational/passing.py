@@ -6,8 +6,14 @@ from typing import Literal
 
 from pgm_widgets.core.run import Result
 from pgm_widgets.inference.variational.extrapolation import Extrapolation
+from pgm_widgets.inference.variational.messages import probabilities
 from pgm_widgets.inference.variational.problem import Problem
-from pgm_widgets.inference.variational.records import MessageSent, combination, factor_view
+from pgm_widgets.inference.variational.records import (
+    Combination,
+    MessageSent,
+    combination,
+    factor_view,
+)
 from pgm_widgets.inference.variational.schedules import Schedule
 from pgm_widgets.inference.variational.sweeps import SweepRun
 from pgm_widgets.kernels.arrays import Floats
@@ -96,10 +102,7 @@ class PassingRun(SweepRun[Result]):
         graph, edge = problem.graph, self._schedule.edge_at(position)
         factor, target = int(graph.edge_factor[edge]), int(graph.edge_variable[edge])
         others = [other for other in problem.plan.scope_edges(factor) if other != edge]
-        inputs = tuple(
-            combination(problem, graph.edge_variable[e], self._term, messages.toward_factor(e), e)
-            for e in others
-        )
+        inputs = tuple(map(self._input, others))
         returning, previous = tuple(map(messages.message, others)), messages.message(edge)
         residual = self._send(position, position + 1)
         belief = None
@@ -120,6 +123,11 @@ class PassingRun(SweepRun[Result]):
             weight=None if self._weights is None else float(self._weights[factor]),
             belief=belief,
         )
+
+    def _input(self, edge: int) -> Combination:
+        outcome = probabilities(self._messages.log_toward_factor(edge))
+        variable = self._problem.graph.edge_variable[edge]
+        return combination(self._problem, variable, self._term, outcome, without=edge)
 
     def _term(self, edge: int) -> tuple[Floats, float]:
         factor = self._problem.graph.edge_factor[edge]

@@ -82,6 +82,13 @@ class MessagePlan:
         graph = self.graph
         return graph.scope_edges[graph.scope_start[factor] : graph.scope_start[factor + 1]]
 
+    def log_table(self, factor: int) -> Floats:
+        """A view of a factor's scaled log table, with an axis per variable."""
+        shape = self.cardinalities[self.graph.edge_variable[self.scope_edges(factor)]]
+        return self.graph.log_tables[self.graph.table_start[factor] :][: shape.prod()].reshape(
+            shape
+        )
+
     def edges_of(self, variable: int) -> range:
         return range(*self.graph.edge_start[variable : variable + 2])
 

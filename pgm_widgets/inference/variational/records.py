@@ -5,8 +5,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal
 
-import numpy as np
-
 from pgm_widgets.core.domain import States
 from pgm_widgets.core.run import Step
 from pgm_widgets.inference.variational.problem import Problem
@@ -108,10 +106,9 @@ def factor_view(problem: Problem, factor: int) -> FactorView:
     plan, graph = problem.plan, problem.graph
     variables = graph.edge_variable[plan.scope_edges(factor)]
     scope, states = zip(*map(problem.named, variables), strict=True)
-    shape, log_table = plan.cardinalities[variables], None
-    if (size := int(np.prod(shape))) <= _LARGEST_TABLE:
-        scaled = graph.log_tables[graph.table_start[factor] :][:size]
-        log_table = scaled.reshape(shape) + plan.log_scales[factor]
+    scaled = plan.log_table(factor)
+    size = scaled.size
+    log_table = scaled + plan.log_scales[factor] if size <= _LARGEST_TABLE else None
     position = int(plan.origins[factor])
     return FactorView(position, scope, states, size, log_table, position in plan.merged)
 

@@ -60,7 +60,7 @@ class _ReweightedRun(PassingRun[Posterior]):
         forests = spanning_forests(problem, engine.forests)
         self._inward, self._weights, self._bound = forests.inward, forests.weights, np.inf
         messages = LogMessages(problem, weighted=(forests.graph, forests.weights))
-        passes = None if engine.damping else problem.two_passes()
+        passes = None if engine.damping or len(forests.inward) > 1 else problem.two_passes()
         super().__init__(
             problem,
             Sweep(messages, in_place=True) if passes is None else Listed(messages, passes),

@@ -22,7 +22,7 @@ def _(step: BeliefUpdated, model: Any) -> Explanation:
         f"q_{{{name}}}",
         rf"\propto \exp\big({in_symbols}\big)",
         rf"= \exp\left({in_numbers}\right)",
-        rf"\propto {column(belief.outcome)} \quad \text{{(it was }} {column(step.previous)} \text{{)}}",
+        rf"\propto {column(belief.outcome)} \quad \text{{in place of }} {column(step.previous)}",
     )
     before, gain = tex_number(step.lower_bound - step.gain, 6), tex_number(step.gain, 3)
     text = (

@@ -90,10 +90,8 @@ def _message(step: MessageSent, notation: Notation) -> str:
     operator = r"\max" if step.maximize else r"\sum"
     power = "" if step.weight in (None, 1) else f"^{{1/{tex_number(step.weight or 0, 2)}}}"
     inputs = joined(r"\,", (f"n_{{{name}}}" for name in others))
-    lines = [
-        rf"\propto {operator}_{{{', '.join(others)}}} {notation.factor(step.factor)}{power} \, {inputs}",
-        *_arithmetic(step),
-    ]
+    summand = rf"{notation.factor(step.factor)}{power} \, {inputs}"
+    lines = [rf"\propto {operator}_{{{', '.join(others)}}} {summand}", *_arithmetic(step)]
     if step.damping:
         kept, message = step.damping * step.previous, step.message
         new = np.maximum(message - kept, 0)

@@ -49,6 +49,16 @@ def random_grid(side, states=2, seed=0, coupling=0.5):
     return pgm.grid(np.exp(rng.normal(size=(side, side, states))), pairwise)
 
 
+def spin_glass(seed, coupling, side=6):
+    """A binary grid whose edges favour agreement or disagreement at random."""
+    rng, signs = np.random.default_rng(seed), np.array([[1, -1], [-1, 1]])
+    grid = random_grid(side, seed=seed)
+    pairs = {edge: np.exp(coupling * rng.normal() * signs) for edge in grid.edges}
+    return pgm.MarkovNet(
+        dict(zip(grid.variables, grid.unary.reshape(-1, 2) ** 0.2, strict=True)) | pairs
+    )
+
+
 def every_iteration(model, evidence, engine, task="marginals"):
     """The result before any move, half way through the first iteration, and after each."""
     run = pgm.start(model, evidence, engine=replace(engine, max_iterations=25), task=task)

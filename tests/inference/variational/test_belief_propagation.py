@@ -146,3 +146,36 @@ def test_damping_does_not_stop_while_a_tiny_entry_still_matters():
     model = pgm.MarkovNet({"B": [1e-30, 1], ("A", "B"): sharp, **loop})
     posterior = pgm.infer(model, engine=pgm.BeliefPropagation(damping=0.5))
     assert posterior["B"]["0"] == pytest.approx(1, abs=1e-6)
+
+
+def test_the_free_energy_is_that_of_the_beliefs_by_the_textbook_formula():
+    grid = cases.random_grid(3, 3)
+    posterior = pgm.infer(grid, engine=pgm.BeliefPropagation())
+    expected = 0.0
+    for factor in grid.factors:
+        belief = posterior.joint(*factor.variables).values
+        expected += (belief * np.log(belief / factor.values)).sum()
+    for name in grid.variables:
+        probs = posterior[name].probs
+        expected -= len(grid.neighbors(name)) * (probs * np.log(probs)).sum()
+    assert posterior.history["free_energy"][-1] == pytest.approx(expected)
+    with pytest.raises(pgm.ModelError, match="No factor holds"):
+        posterior.joint("X[0,0]", "X[2,2]")
+
+
+def test_the_joint_of_a_factor_is_exact_on_a_tree():
+    for tree in map(cases.random_tree, range(5)):
+        posterior, table = pgm.infer(tree, engine=pgm.BeliefPropagation()), oracle.joint(tree)
+        for names in (factor.variables[::-1] for factor in tree.factors):
+            expected = oracle.summed_to(tree, table, names) / table.sum()
+            assert_allclose(posterior.joint(*names).values, expected, atol=1e-12)
+
+
+def test_the_default_converges_where_plain_sweeps_do_not():
+    glasses = [cases.spin_glass(seed, coupling=2) for seed in range(6)]
+    default, plain = (
+        sum(pgm.infer(glass, engine=engine).converged for glass in glasses)
+        for engine in (pgm.BeliefPropagation(), pgm.BeliefPropagation("sequential"))
+    )
+    assert default >= 5
+    assert plain <= 3

@@ -116,3 +116,16 @@ def test_the_bounds_on_competition_instances(shared, name):
     lower = pgm.infer(model, evidence, engine=pgm.MeanField(max_iterations=20)).log_z
     upper = pgm.infer(model, evidence, engine=pgm.TreeReweighted(max_iterations=20)).log_z
     assert -np.inf < lower < log_z < upper < np.inf
+
+
+def test_forests_chosen_without_the_evidence_still_give_a_bound(monkeypatch):
+    monkeypatch.setattr("pgm_widgets.inference.variational.forests._MANY_EDGES", 0)
+    for model, evidence, table in cases.possible_cases(range(60)):
+        bound = pgm.infer(model, evidence, engine=pgm.TreeReweighted()).log_z
+        assert np.log(table.sum()) - ROUNDING <= bound < np.inf
+
+
+def test_a_search_that_fails_everywhere_is_a_proof(monkeypatch):
+    monkeypatch.setattr("pgm_widgets.inference.consistency._PROOF_COST", 0)
+    with pytest.raises(pgm.ModelError, match="0 for every assignment"):
+        pgm.infer(colouring(5, 4), engine=pgm.MeanField())

@@ -139,3 +139,15 @@ def test_any_chunking_gives_the_same_run(engine, task, monkeypatch):
             assert_allclose(pieces.probs, whole.probs, rtol=1e-12)
         else:
             assert pieces.states == whole.states
+
+
+@pytest.mark.parametrize("engine", [pgm.BeliefPropagation(), pgm.TreeReweighted()], ids=repr)
+def test_chunking_does_not_change_an_extrapolated_run(engine):
+    model = cases.spin_glass(0, coupling=6)
+    engine = replace(engine, max_iterations=120)
+    whole, run = pgm.infer(model, engine=engine), pgm.start(model, engine=engine)
+    while not run.done:
+        run.advance(11)
+        run.step()
+    assert whole.history["damping"][-1] > 0
+    assert_allclose(run.result().probs, whole.probs, rtol=1e-12)
