@@ -6,9 +6,9 @@ from pgm_widgets.inference.variational.records import BeliefUpdated, Combination
 from pgm_widgets.views.steps.explanation import Explanation, explain_step, tex_number, tex_text
 from pgm_widgets.views.steps.passing_notation import (
     Notation,
-    aligned,
     column,
     joined,
+    worked,
 )
 
 
@@ -18,10 +18,10 @@ def _(step: BeliefUpdated, model: Any) -> Explanation:
     name = tex_text(belief.variable)
     symbols = [rf"\mathbb{{E}}_q \log {notation.factor(term.factor)}" for term in belief.terms]
     in_symbols, in_numbers = _sum(belief, symbols)
-    update = aligned(
+    update = worked(
         f"q_{{{name}}}",
         rf"\propto \exp\big({in_symbols}\big)",
-        rf"= \exp\left({in_numbers}\right)",
+        rf"= \exp\bigg({in_numbers}\bigg)",
         rf"\propto {column(belief.outcome)} \quad \text{{in place of }} {column(step.previous)}",
     )
     before, gain = tex_number(step.lower_bound - step.gain, 6), tex_number(step.gain, 3)
@@ -40,13 +40,12 @@ def _(step: MultipliersUpdated, model: Any) -> Explanation:
     notation, pooled = Notation(model), step.pooled
     routes = [notation.route(term.factor, pooled.variable) for term in pooled.terms]
     in_symbols, in_numbers = _sum(pooled, [rf"\mu_{route}" for route in routes])
-    formulas = [aligned("s", f"= {in_symbols}", f"= {in_numbers} = {column(pooled.outcome)}")]
+    formulas = [worked("s", f"= {in_symbols}", f"= {in_numbers} = {column(pooled.outcome)}")]
     relative = column(pooled.outcome - pooled.outcome.max())
     for route, term, multipliers in zip(routes, pooled.terms, step.multipliers, strict=True):
         share = tex_number(term.weight, 2)
-        formulas.append(
-            rf"\delta_{route} = {share} {relative} - {column(term.values)} = {column(multipliers)}"
-        )
+        working = rf"= {share} \cdot {relative} - {column(term.values)} = {column(multipliers)}"
+        formulas.append(rf"\delta_{route} {working}")
     text = (
         f"Each factor offers μ, its best score for each state of {pooled.variable}, with its other "
         "multipliers counted in. The offers are pooled in s. The new multipliers δ take back each "

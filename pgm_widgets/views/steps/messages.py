@@ -11,9 +11,9 @@ from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.views.steps.explanation import Explanation, explain_step, tex_number, tex_text
 from pgm_widgets.views.steps.passing_notation import (
     Notation,
-    aligned,
     column,
     joined,
+    worked,
 )
 
 _MOST_TERMS, _MOST_STATES = 4, 3
@@ -82,7 +82,7 @@ def _product(
     last = f"= {outcome}" if working == outcome else rf"= {working} \propto {outcome}"
     first = r"\propto " + joined(r"\,", symbols, variable.omitted)
     left = f"{letter}_{{{tex_text(name)}}}"
-    return f"{left} {first} {last}" if len(symbols) == 1 else aligned(left, first, last)
+    return f"{left} {first} {last}" if len(symbols) == 1 else worked(left, first, last)
 
 
 def _message(step: MessageSent, notation: Notation) -> str:
@@ -101,7 +101,7 @@ def _message(step: MessageSent, notation: Notation) -> str:
         )
     else:
         lines.append(rf"\propto {column(step.message)}")
-    return aligned(f"m_{notation.route(step.factor, step.target)}", *lines)
+    return worked(f"m_{notation.route(step.factor, step.target)}", *lines)
 
 
 def _arithmetic(step: MessageSent) -> list[str]:

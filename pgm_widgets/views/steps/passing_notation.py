@@ -26,10 +26,9 @@ def joined(sign: str, parts: Iterable[str], omitted: int = 0) -> str:
     return f" {sign} ".join([*parts, *[r"\cdots"] * bool(omitted)])
 
 
-def aligned(left: str, *lines: str) -> str:
-    """One quantity, and under one another the lines that work it out."""
-    rows = r" \\ &".join(lines)
-    return rf"\begin{{aligned}} {left} &{rows} \end{{aligned}}"
+def worked(left: str, *lines: str) -> str:
+    """One quantity, and the lines that work it out. Unlike aligned ones, they wrap when long."""
+    return f"{left} " + r" \\[6pt] \qquad ".join(lines)
 
 
 class Notation:
