@@ -30,14 +30,16 @@ class Formula(NamedTuple):
     cost_per_parameter: float
 
 
-@intrinsic
-def _popcount(_: Any, word: Any) -> Any:
+def _popcount_code(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+_popcount: Any = intrinsic(_popcount_code)
 
 
 @subroutine
 def _score(
-    counts: Floats, first: int, extra: int, states: int, all_rows: float, formula: Formula
+    counts: Floats, first: Any, extra: Any, states: int, all_rows: float, formula: Formula
 ) -> float:
     """Score the columns `first` to `first + extra`. The table has `all_rows`, seen or not."""
     pseudo = formula.per_entry + formula.per_table / (all_rows * states)
@@ -68,7 +70,7 @@ def score_counts(counts: Floats, states: int, formula: Formula) -> float:
 
 
 @subroutine
-def _shared_bits(first: Bits, second: Bits, words: int) -> int:
+def _shared_bits(first: Bits, second: Bits, words: int) -> np.int64:
     total = np.uint64(0)
     for word in range(words):
         total += _popcount(first[word] & second[word])
@@ -167,7 +169,7 @@ def score_by_rows(
         column, size = columns[variable], np.int32(cardinalities[variable])
         for row in range(rows):
             entry_of[row] = entry_of[row] * size + column[row]
-        seen *= size
+        seen *= cardinalities[variable]
         if position == len(family) - 1:
             break
         all_rows *= size

@@ -67,7 +67,7 @@ def _score_fold(
         return scored
     column = data.domain.index(target)
     test = test.take(test.codes[:, column] >= 0)
-    masked = test.codes.copy()
+    masked = test.codes.astype(np.int64)
     masked[:, column] = -1
     probs = RowsRun(model, masked, target=target).finish().probs
     right = (probs.argmax(axis=1) == test.codes[:, column]) & ~np.isnan(probs[:, 0])

@@ -1,5 +1,6 @@
 """EM for a Bayesian network with missing cells or hidden variables."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from pgm_widgets.core.errors import DataError, listing
 from pgm_widgets.core.flat import table_of
 from pgm_widgets.inference.exact.plans import model_order
-from pgm_widgets.kernels.arrays import Floats, Ints
+from pgm_widgets.kernels.arrays import Bools, Floats, Ints
 from pgm_widgets.learning.counting import FreeTables
 from pgm_widgets.learning.em import EMProblem
 from pgm_widgets.learning.priors import log_prior
@@ -70,4 +71,24 @@ class DirectedEM(EMProblem[Tables, Tables]):
         return self._free.model(parameters)
 
     def details(self, statistics: Tables) -> dict[str, Any]:
-        return {**self._free.details(statistics), "columns": self._summary.columns}
+        counts = {name: own * self._reached[name][..., None] for name, own in statistics.items()}
+        return {**self._free.details(counts), "columns": self._summary.columns}
+
+    @cached_property
+    def _reached(self) -> dict[str, Bools]:
+        """The rows of each table that the data bear on.
+
+        Where a variable and all its descendants are missing, its expected counts only echo its table.
+        """
+        net, gaps = self._free.net, self._summary.gaps
+        index, informed, reached = gaps.domain.index, gaps.codes >= 0, {}
+        for name in reversed(net.topological_order):
+            own, parents = informed[:, index(name)], list(map(index, net.parents(name)))
+            informed[:, parents] |= own[:, None]
+            reached[name] = np.array(self._complete[name].any(axis=-1))
+            if not reached[name].all():
+                for codes in np.unique(gaps.codes[:, parents][own], axis=0).tolist():
+                    reached[name][tuple(code if code >= 0 else slice(None) for code in codes)] = (
+                        True
+                    )
+        return reached

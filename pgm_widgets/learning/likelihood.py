@@ -29,7 +29,8 @@ def log_likelihood(model: Model, data: Any = None, **options: Any) -> float:
     if model.has_auxiliaries:
         # Its noisy nodes have too many parents for a table of counts.
         rows = read_data(data, model.domain, **reading).informative().distinct()
-        return float(np.sum(rows.weights * RowsRun(model, rows.codes).finish().log_z))
+        answers = RowsRun(model, rows.codes.astype(np.int64)).finish()
+        return float(np.sum(rows.weights * answers.log_z))
     factors = model.factors
     summary = read_summary(data, model.domain, [own.variables for own in factors], **reading)
     total = log_weight(summary.counts, factors)

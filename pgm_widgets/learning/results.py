@@ -71,7 +71,7 @@ class Fitted:
                 counts.reshape(-1, counts.shape[-1]).sum(axis=0) <= self._nothing
             )
             labels = [row_label(axes, row) for row in rows if row]
-            if labels := labels + [row_label(axes[-1:], [state]) for state in unseen]:
+            if labels := labels + [row_label(axes[-1:], [state]) for state in unseen.tolist()]:
                 gaps[name] = labels
         return gaps
 

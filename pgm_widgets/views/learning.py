@@ -9,13 +9,14 @@ from pgm_widgets.core.factor import Factor
 from pgm_widgets.learning.results import Fitted, remarks_on
 from pgm_widgets.learning.structure.results import Learned
 from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 from pgm_widgets.views.blocks import Block, Plot, Table, Text
 from pgm_widgets.views.figures.learning import densities_chart, progress_charts
 from pgm_widgets.views.scene import Edge, Node, NodeId, Scene
 from pgm_widgets.views.tables import MOST_ROWS, factor_table
 
-_PLOT_HEIGHT = 190
-_RING_GAP, _RING_FLATNESS, _LEAST_RADIUS = 50, 0.7, 170.0
+_PLOT_HEIGHT, _DENSITY_HEIGHT, _MOST_TABLES = 190, 240, 12
+_RING_GAP, _RING_FLATNESS, _LEAST_RADIUS = 26, 0.7, 170.0
 # A ring of more variables than this is spaced by their sizes, in so many rounds.
 _EVEN_RING, _RING_ROUNDS = 10, 12
 
@@ -32,7 +33,7 @@ def ring_scene(net: BayesNet) -> Scene:
     nodes = [Node(name, name, "ellipse") for name in net.variables]
     sizes = np.array([(node.width, node.height) for node in nodes])
     # Neighbours must be this far apart along one axis or the other.
-    needed = (sizes + np.roll(sizes, -1, axis=0)) / 2 + _RING_GAP / (1 + len(nodes) / 8)
+    needed = (sizes + np.roll(sizes, -1, axis=0)) / 2 + _RING_GAP
     shares = np.full(len(nodes), 1 / len(nodes))
     for _ in range(_RING_ROUNDS if len(nodes) > _EVEN_RING else 1):
         angles = 2 * np.pi * (shares.cumsum() - shares) - np.pi
@@ -78,12 +79,15 @@ def outcome_blocks(fitted: Fitted) -> list[Block]:
 def table_blocks(fitted: Fitted, selected: NodeId | None) -> list[Block]:
     """The selected variable's counts and table, with its densities where the posterior is known."""
     net = fitted.model
+    if isinstance(net, DynamicBayesNet):
+        keys, template = net.families[:_MOST_TABLES], net.template
+        return [factor_table(template.factor(key), net.table_title(key)) for key in keys]
     if not (isinstance(net, BayesNet) and fitted.counts):
         return []
     name = str(selected) if selected in fitted.counts else next(iter(fitted.counts))
     blocks: list[Block] = []
     if fitted.is_dirichlet:
-        blocks += [Plot(densities_chart(fitted, name), _PLOT_HEIGHT)]
+        blocks += [Plot(densities_chart(fitted, name), _DENSITY_HEIGHT)]
     counts = Factor(dict(net.axes(name)), fitted.counts[name].round(1))
     blocks.append(_estimates(fitted, name))
     blocks.append(

@@ -40,6 +40,20 @@ def test_log_likelihood_matches_enumeration(seed):
     assert pgm.log_likelihood(model, rows) == pytest.approx(expected, abs=1e-9)
 
 
+def test_log_likelihood_with_a_noisy_node_of_forty_parents():
+    causes = [f"C{i}" for i in range(40)]
+    net = pgm.BayesNet(
+        dict.fromkeys([*causes, "Effect"], 2),
+        {"Effect": causes},
+        {
+            **dict.fromkeys(causes, (0.5, 0.5)),
+            "Effect": pgm.NoisyOr({name: {"1": 0.2} for name in causes}, "1"),
+        },
+    )
+    expected = np.log(0.5 * 0.8) + 39 * np.log(0.9)
+    assert pgm.log_likelihood(net, {"C0": [1], "Effect": [0]}) == pytest.approx(expected)
+
+
 def test_an_impossible_row_has_no_likelihood():
     never = ARC.with_tables({"A": [0.5, 0.5], "B": [[1, 0], [1, 0]]})
     for a in ("no", None):
@@ -91,6 +105,15 @@ def test_what_the_data_lack_gets_a_valid_row_and_is_reported(gap):
 def test_a_state_that_only_gaps_could_hold_is_unsupported():
     fitted = pgm.fit(ARC, {"A": ["no"] * 8 + [None] * 2, "B": ["no", "yes"] * 5})
     assert fitted.unsupported == {"A": ["A=yes"], "B": ["A=yes"]}
+
+
+def test_counts_that_only_echo_the_starting_table_are_no_support():
+    fitted = pgm.fit(ARC, {"A": ["no", "no", "yes", "yes"], "B": ["no", "yes", None, None]})
+    assert fitted.unsupported == {"B": ["A=yes"]}
+    assert (
+        pgm.fit(mixture(), pgm.sample(mixture(), 50, seed=0).iloc[:, 1:], restarts=1).unsupported
+        == {}
+    )
 
 
 def test_rows_with_gaps_are_not_dropped():

@@ -118,7 +118,7 @@ def test_a_model_over_time_is_watched_too():
     card = pgm.show(hmm, data=steps, **options)
     card.wait()
     assert card.model == pgm.fit(hmm, steps, **options).model
-    assert any(isinstance(block, Plot) for block in card.parts[-1].tabs()[0].build())
+    assert {Plot, Table} <= set(map(type, card.parts[-1].tabs()[0].build()))
 
 
 def test_explain_goes_back_through_a_search(rows):

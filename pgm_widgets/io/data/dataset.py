@@ -88,7 +88,7 @@ class Dataset:
         """Some rows, chosen by positions, a mask or a slice."""
         return replace(self, codes=self.codes.T[:, rows].T, weights=self.weights[rows])
 
-    def with_weights(self, weights: Floats) -> "Dataset":
+    def with_weights(self, weights: Any) -> "Dataset":
         return replace(self, weights=np.array(weights, np.float64))
 
     def informative(self) -> "Dataset":

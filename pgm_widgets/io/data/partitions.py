@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -23,8 +24,9 @@ class Partitions:
     """A Dask frame whose variables and states are settled, by a first pass where it is needed."""
 
     def __init__(self, frame: Any, declared: Domain, weights: Any = None, **options: Any) -> None:
-        import dask
         import pandas as pd
+        from dask.base import compute
+        from dask.delayed import delayed
 
         if weights is not None and not isinstance(weights, str):
             raise SettingError("The weights of a Dask frame must be one of its columns.")
@@ -36,7 +38,7 @@ class Partitions:
         if all(declared.states):
             examples = [frame.head(0)]
         else:
-            examples = dask.compute(*map(dask.delayed(_first_sightings), self._parts))
+            examples = compute(*map(delayed(_first_sightings), self._parts))
         # Twice over, since examples that never repeat would look like identifiers.
         sample = pd.concat([*examples, *examples])
         self.domain = read_data(sample, declared, weights=weights, **options).domain
@@ -45,20 +47,19 @@ class Partitions:
         self, function: Callable[[Dataset], Value]
     ) -> tuple[list[Value], tuple[ColumnReport, ...]]:
         """The function's value on each partition, and the report on all of them."""
-        import dask
+        from dask.base import compute
+        from dask.delayed import delayed
 
-        apply = dask.delayed(_Reading(self.domain, self._weights, function).apply)
-        values, reports = zip(*dask.compute(*map(apply, self._parts)), strict=True)
+        apply = delayed(partial(_read_and_apply, self.domain, self._weights, function))
+        values, reports = zip(*compute(*map(apply, self._parts)), strict=True)
         return list(values), tuple(map(_merged, zip(*reports, strict=True)))
 
 
-class _Reading:
-    def __init__(self, domain: Domain, weights: Any, function: Callable[[Dataset], Any]) -> None:
-        self._domain, self._weights, self._function = domain, weights, function
-
-    def apply(self, part: "pd.DataFrame") -> tuple[Any, tuple[ColumnReport, ...]]:
-        data = read_data(part, self._domain, weights=self._weights)
-        return self._function(data), data.columns
+def _read_and_apply(
+    domain: Domain, weights: Any, function: Callable[[Dataset], Value], part: "pd.DataFrame"
+) -> tuple[Value, tuple[ColumnReport, ...]]:
+    data = read_data(part, domain, weights=weights)
+    return function(data), data.columns
 
 
 def _first_sightings(part: "pd.DataFrame") -> "pd.DataFrame":

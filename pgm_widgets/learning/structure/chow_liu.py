@@ -43,7 +43,7 @@ class ChowLiu(Search):
     def explore(self, graph: Graph) -> Moves:
         scores = graph.scores
         constraints, domain = scores.constraints, scores.data.domain
-        for child in np.flatnonzero(constraints.required.sum(axis=0) > 1):
+        for child in np.flatnonzero(constraints.required.sum(axis=0) > 1).tolist():
             raise SettingError(f"In a tree, {graph.names[child]} cannot have two required parents.")
         root = 0 if self.root is None else domain.index(self.root)
         likelihoods = FamilyScores(scores.data, Score("log_likelihood"), constraints)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -112,6 +113,17 @@ class _Chooser:
         return fresh if fresh[0] > kept[0] + self._scores.tolerance else kept
 
 
+class _Place(NamedTuple):
+    """A position that a variable could move to, and its parents there."""
+
+    gain: float
+    position: int
+    parents: int
+    # Other variables with their new parents, shared along a walk: the first `changed` apply.
+    others: list[tuple[int, int]]
+    changed: int
+
+
 class _Order:
     """An order in which the graph's parents come before their children."""
 
@@ -123,21 +135,17 @@ class _Order:
         """Take `variable` to its best place. Ties are drawn by lot, which crosses plateaus."""
         graph, order = self._graph, self._order
         place = order.index(variable)
-        # Each option is a gain, a place, the variable's parents there, and a list of the other
-        # variables' new parents with the number of them that apply.
-        options = [(0.0, place, graph.parents[variable], [], 0)]
+        options = [_Place(0.0, place, graph.parents[variable], [], 0)]
         options += self._walk(variable, place, range(place - 1, -1, -1))
         options += self._walk(variable, place, range(place + 1, len(order)))
-        top = max(option[0] for option in options) - graph.scores.tolerance / 2
-        tied = [option for option in options if option[0] >= top]
-        _, target, parents, others, count = tied[rng.integers(len(tied))]
-        order.insert(target, order.pop(place))
-        change = graph.change({variable: parents, **dict(others[:count])})
+        top = max(option.gain for option in options) - graph.scores.tolerance / 2
+        tied = [option for option in options if option.gain >= top]
+        best = tied[rng.integers(len(tied))]
+        order.insert(best.position, order.pop(place))
+        change = graph.change({variable: best.parents, **dict(best.others[: best.changed])})
         return VariableMoved(*change, graph.names[variable]) if change[0] or change[1] else None
 
-    def _walk(
-        self, variable: int, place: int, targets: range
-    ) -> list[tuple[float, int, int, list[tuple[int, int]], int]]:
+    def _walk(self, variable: int, place: int, targets: range) -> list[_Place]:
         """Swap `variable` with one neighbour after another, and list what each place gains."""
         graph, order, best = self._graph, self._order, self._chooser.best
         required, bit, forwards = graph.scores.required, 1 << variable, targets.step > 0
@@ -162,5 +170,5 @@ class _Order:
             if own != graph.parents[other]:
                 gain += own_score - graph.family_scores[other]
                 others.append((other, own))
-            options.append((gain + score, target, parents, others, len(others)))
+            options.append(_Place(gain + score, target, parents, others, len(others)))
         return options

@@ -31,7 +31,7 @@ class Learn(Feature):
         self._is_open, self._shows_class = False, True
         self._class_scene: tuple[Scene, Scene] | None = None
         # Models that differ only in their metadata share their plans.
-        self._plans = widget.model.plans
+        self._plans: object = widget.model.plans
         widget.observe(self._model_changed, "model")
 
     def watch(

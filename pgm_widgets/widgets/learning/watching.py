@@ -8,7 +8,6 @@ from pgm_widgets.core.errors import PGMError
 from pgm_widgets.core.run import Run
 from pgm_widgets.learning.results import Fitted
 from pgm_widgets.learning.structure.results import Learned
-from pgm_widgets.models.base import DiscreteModel
 from pgm_widgets.views import steps
 from pgm_widgets.views.blocks import Badge, Banner, Block, Button, Row, Tab, Text
 from pgm_widgets.views.learning import (
@@ -147,9 +146,7 @@ class Watching(Part):
         else:
             told = self._told() if self.runner.state == "paused" else None
             blocks = [*progress_blocks(fitted), *([Text(told.text)] if told else ())]
-        if not isinstance(fitted.model, DiscreteModel):
-            blocks.append(Text(fitted.model.to_text(), "code"))
-        elif not isinstance(fitted, Learned) or self.card.selected is not None:
+        if not isinstance(fitted, Learned) or self.card.selected is not None:
             blocks += table_blocks(fitted, self.card.selected)
         return blocks
 
