@@ -78,7 +78,7 @@ class DirectedEM(EMProblem[Tables, Tables]):
     def _reached(self) -> dict[str, Bools]:
         """The rows of each table that the data bear on.
 
-        Where a variable and all its descendants are missing, its expected counts only echo its table.
+        Where a variable and all its descendants are missing, its counts only echo its table.
         """
         net, gaps = self._free.net, self._summary.gaps
         index, informed, reached = gaps.domain.index, gaps.codes >= 0, {}
