@@ -1,8 +1,9 @@
 """An edit's time beside a click's, in JupyterLab in Chromium.
 
-The alarm network is typed into a `%%pgm` cell, so each edit includes rewriting that cell. A time
-runs from the gesture in the page to the frame that shows a changed posterior. The rounds take
-turns, each with a click on a state, new numbers in a table, an arc removed, and that arc restored.
+The alarm network stands in a `%%pgm` cell. A time runs from the gesture in the page to the frame
+that shows a changed posterior. For an edit it includes revising the cell's text, which enters the
+cell's editor just after that frame. Each round has a click on a state, new numbers in a table, an
+arc removed, and that arc restored.
 """
 
 from statistics import median
@@ -22,7 +23,10 @@ TIME_TO_CHANGE = """(control, watched) => new Promise(resolve => {
     const observer = new MutationObserver(() => {
         if (read() === undefined || read() === before) return;
         observer.disconnect();
-        requestAnimationFrame(() => setTimeout(() => resolve((performance.now() - began) / 1000)));
+        // A message posted during a frame is heard as soon as that frame has been painted.
+        const {port1, port2} = new MessageChannel();
+        port1.onmessage = () => resolve((performance.now() - began) / 1000);
+        requestAnimationFrame(() => port2.postMessage(null));
     });
     observer.observe(control.closest(".pgm-card"), {subtree: true, attributes: true});
     control.dispatchEvent(new MouseEvent("click", {bubbles: true}));
@@ -55,6 +59,7 @@ def measure():
             time("Edit: new numbers in the table of HR", button(card, "Random"))
             time("Edit: remove the arc into HR", button(card, "Disconnect CATECHOL"))
             time("Edit: undo that", button(card, "Undo"))
+        lab.page.wait_for_timeout(500)
         assert lab.sources()[-1].endswith(lab.python("print(w.document.text)") + "\n")
     medians = {name: median(own[WARM_ROUNDS:]) for name, own in times.items()}
     rows = [[name, duration(own), f"{own / medians[CLICK]:.2f}"] for name, own in medians.items()]

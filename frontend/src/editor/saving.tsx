@@ -57,8 +57,9 @@ export function SaveState({ data: { edited, cell }, root, send }: CustomProps<Sa
     memory.owed = (cell?.changes ?? 0) > memory.changes && isLastTouched(root);
     memory.changes = cell?.changes ?? 0;
     memory.reported = "";
-    compare();
   }, [cell?.source, cell?.changes]);
+  // After the frame, so that the new posteriors do not wait for the cell's editor.
+  useEffect(() => compare(), [cell?.source, cell?.changes]);
 
   // A view may be made, or be due to write, while JupyterLab has it out of the page.
   const latest = useRef(compare);
