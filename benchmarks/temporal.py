@@ -163,7 +163,14 @@ def particle_table(count=10_000, steps=500):
         row("its own model", state_space_models.Bootstrap(ssm=manual, data=seen)),
         row("the same functions", SameFunctions(steps)),
     ]
-    return Table(title, ["Peer runs", "Its log Z", "Our log Z", *TIMES], rows)
+
+    def functions_alone():
+        x = model.initial(rng, count)
+        for t, y in enumerate(seen):
+            model.log_emission(y, x := model.transition(rng, x, t), t)
+
+    summary = f"The model's own functions take {duration(median_time(functions_alone))} of that."
+    return Table(title, ["Peer runs", "Its log Z", "Our log Z", *TIMES], rows, summary)
 
 
 def measure():

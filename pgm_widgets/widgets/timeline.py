@@ -37,10 +37,9 @@ def _checked_model(_: Any, model: Any) -> TemporalModel:
     return model
 
 
-def _checked_evidence(widget: "Timeline", evidence: Any) -> FixedFindings:
+def _as_lists(model: TemporalModel, evidence: Any) -> FixedFindings:
     """A list for each variable, with None where it is not observed."""
-    model, given = widget.model, by_variable(widget.model, evidence)
-    given = {name: own for name, own in given.items() if len(own)}
+    given = {name: own for name, own in by_variable(model, evidence).items() if len(own)}
     if not given:
         return FixedFindings()
     observations, lists = read_sequences(model, given), dict[str, Any]()
@@ -67,7 +66,7 @@ class Timeline(Card):
     """
 
     model: TemporalModel = Identical(_checked_model)  # type: ignore[assignment]
-    evidence: dict[str, list[Any]] = Checked(_checked_evidence)  # type: ignore[assignment]
+    evidence: dict[str, list[Any]] = Checked(lambda widget, own: _as_lists(widget.model, own))  # type: ignore[assignment]
     steps: int | None = Checked(_checked_steps)  # type: ignore[assignment]
     engine: Engine = Identical(lambda widget, own: checked_engine(widget.model, own))  # type: ignore[assignment]
     task: Task = Checked()  # type: ignore[assignment]
@@ -88,6 +87,9 @@ class Timeline(Card):
         steps: int | None = None,
         over: Iterable[str] | None = None,
     ) -> None:
+        # Checked before there is a card, so that a mistake leaves none behind.
+        model, engine = _checked_model(self, model), checked_engine(model, engine)
+        evidence, steps = _as_lists(model, evidence), _checked_steps(self, steps)
         self._held, self._over = True, over
         super().__init__()
         with self.changing():
@@ -99,6 +101,10 @@ class Timeline(Card):
         """Change any of `model`, `evidence`, `steps`, `engine` and `task`, with one restart."""
         for name in changes.keys() - {*_QUERY_TRAITS}:
             raise SettingError(f"A timeline has no {name} to update.")
+        if "evidence" in changes:
+            # Checked first, so that a mistake in it changes nothing.
+            model = _checked_model(self, changes.get("model", self.model))
+            changes["evidence"] = _as_lists(model, changes["evidence"])
         with self.changing():
             self._held = True
             try:
@@ -106,8 +112,7 @@ class Timeline(Card):
                     setattr(self, name, changes[name])
             finally:
                 self._held = False
-                if self.engine is not None:
-                    self._restart()
+                self._restart()
         self.wait_for_answer()
 
     def observe_at(self, variable: str, step: int, finding: Any) -> None:
@@ -184,7 +189,7 @@ class Timeline(Card):
 
     def gesture_observe(self, variable: str, step: int, state: str, shift: bool = False) -> None:
         before = self.evidence.get(variable, [])[step : step + 1]
-        known = {variable: own for own in before if own is not None}
+        known = {variable: before[0]} if before else {}
         after = toggled(known, self.model.domain[variable], Click(variable, state, shift))
         self.observe_at(variable, step, after.get(variable))
 
@@ -229,8 +234,8 @@ class Timeline(Card):
             self.notify("The new model cannot hold the evidence, so that was cleared.", "warning")
         self.lanes.question_changed()
         over = self._over if self.task == "most_probable" else None
-        options = {"engine": self.engine, "task": self.task, "over": over}
-        self.runner.start(partial(start, self.model, self.observations, **options))
+        ask = partial(start, self.model, self.observations, engine=self.engine, task=self.task)
+        self.runner.start(partial(ask, over=over))
 
 
 def show_timeline(model: Any, evidence: Any = None, **options: Any) -> Timeline:

@@ -127,7 +127,7 @@ class Lanes(Part):
         self.gesture_view(middle - reach, middle + reach)
 
     def _current_story(self) -> Story | None:
-        """What is at hand at once, and the rest when the run has ended and it has been worked out."""
+        """What is at hand at once; the rest is worked out when the run has ended."""
         widget, posterior = self._widget, self._widget.posterior
         if isinstance(posterior, MostProbablePath):
             posterior = self._beside("marginals", widget.observations)

@@ -12,7 +12,8 @@ from tests.temporal.cases import DAYS, boss, nile_flows, nile_model, random_case
 
 def never_falls(fitted):
     objective = fitted.history["objective"]
-    return (np.diff(objective) >= -1e-9 * np.abs(objective[1:])).all()
+    # Evidence that says nothing has the objective 0, give or take rounding.
+    return (np.diff(objective) >= -1e-12 * (1 + np.abs(objective[1:]))).all()
 
 
 def test_counting_skips_a_missing_day():
@@ -123,7 +124,7 @@ def test_the_nile_from_its_file(shared):
     flows = nile_flows(shared)
     for data in (flows, pd.DataFrame({"year": range(100), "observation": flows.astype(str)})):
         assert pgm.log_likelihood(nile_model(), data) == pytest.approx(-640.380541)
-    with pytest.raises(pgm.DataError, match="Row 1, column Observation: 'dry'"):
+    with pytest.raises(pgm.DataError, match="Row 1, column 'Observation': 'dry'"):
         pgm.log_likelihood(nile_model(), pd.DataFrame({"Observation": ["1", "dry"]}))
 
 

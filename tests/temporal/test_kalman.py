@@ -90,6 +90,15 @@ def test_a_very_vague_prior_keeps_its_digits():
     assert_allclose(path.smoothed.cov, 0.1)
 
 
+def test_an_unstable_state_never_settles():
+    doubling = pgm.LinearGaussianModel(
+        initial_mean=0, initial_cov=1, transition=2, transition_cov=0, emission_cov=1
+    )
+    assert_allclose(pgm.infer(doubling, steps=500).filtered.cov.ravel(), 4.0 ** np.arange(500))
+    with pytest.raises(pgm.ModelError, match="grows past the largest number"):
+        pgm.infer(doubling, steps=5000)
+
+
 def test_many_sequences_and_any_chunking():
     rng = np.random.default_rng(3)
     model, sequences = random_linear(rng, 2, 1), [rng.normal(size=n) for n in (90, 1, 2, 70)]

@@ -36,6 +36,8 @@ def test_clicks_and_traits_stay_in_step():
     with pytest.raises(pgm.EvidenceError):
         widget.evidence = ["nome"]
     assert widget.evidence == {"Reply": ["none"]}
+    with pytest.raises(pgm.EvidenceError, match="Did you mean 'none'"):
+        pgm.show(boss(), ["nome"])
 
 
 def test_impossible_evidence_keeps_the_picture_and_offers_a_way_back():
@@ -136,6 +138,12 @@ def test_explain_sets_the_cost_beside_the_plain_sum():
     assert widget.explanation.tables["smoothed"]["bad"] == pytest.approx(0.638776, abs=1e-6)
     assert "360 terms" in repr(widget)
     assert "2.2 × 10^23" in repr(widget)
+
+
+def test_counting_is_explained():
+    widget = pgm.explain(boss(), data={"Mood": ["good", "bad", "bad"], "Reply": ["none"]})
+    widget.forward()
+    assert widget.explanation.tables["Mood[t]"].values.tolist() == [[0, 1], [0, 1]]
 
 
 @pytest.mark.parametrize(

@@ -135,7 +135,10 @@ class ForwardBackwardRun(_SweepRun):
             one = slice(step, step + 1)
             return {name: sweep.beliefs(kind, name, one)[0].copy() for name in sweep.model.hidden}
 
-        shared = self.query.place(step) | {"cost": sweep.step_cost, "filtered": at_step("filtered")}
+        shared: dict[str, Any] = self.query.place(step) | {
+            "cost": sweep.step_cost,
+            "filtered": at_step("filtered"),
+        }
         if forward:
             log_likelihood = float(sweep.log_totals[step])
             return Filtered(

@@ -42,7 +42,8 @@ class Genealogy:
         """From the last step to the first: the particles, each weighing what its heirs do."""
         for step in reversed(range(len(self._particles))):
             yield self._particles[step], weights
-            weights = np.bincount(self._parents[step], weights, len(self._particles[step - 1]))
+            earlier = len(self._particles[step - 1])
+            weights = np.asarray(np.bincount(self._parents[step], weights, earlier), np.float64)
 
     def _prune(self) -> None:
         last = len(self._parents) - 1

@@ -132,7 +132,7 @@ class KalmanRun(TwoPasses):
     def _record(self, step: int, forward: bool) -> Step:
         model, place = self.query.model, self.query.place(step)
         name, filtered = model.hidden[0], self._moments["filtered"]
-        shared = place | {"cost": self._cost, "filtered": {name: filtered[step]}}
+        shared: dict[str, Any] = place | {"cost": self._cost, "filtered": {name: filtered[step]}}
         if not forward:
             return Smoothed(smoothed={name: self._moments["smoothed"][step]}, **shared)
         predicted = Moments(model.initial_mean, model.initial_cov)
@@ -155,7 +155,10 @@ def _forecast(
         later = observations.window(slice(0, last), steps)
     else:
         root = square_root(belief.cov)
-        begun = model.parameters | {"initial_mean": belief.mean, "initial_cov": root @ root.T}
+        begun: dict[str, Any] = model.parameters | {
+            "initial_mean": belief.mean,
+            "initial_cov": root @ root.T,
+        }
         restarted = LinearGaussianModel(**begun, names=model.variables)
         later = replace(observations.window(slice(last, last), steps + 1), model=restarted)
     posterior = KalmanRun(TemporalQuery(later)).finish()

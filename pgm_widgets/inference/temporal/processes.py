@@ -73,10 +73,13 @@ def flat_slice(model: DynamicBayesNet, step: int) -> Slice:
         families = [list(table_strides(model, name, step).items())[:-1] for name in order]
         parents = [(index[name], lag, stride) for own in families for (name, lag), stride in own]
         tables = [model.table(model.family_at(name, step)) for name in order]
+        parent, lag, stride = np.array(parents, np.int64).reshape(-1, 3).T.copy()
         return Slice(
             np.array([index[name] for name in order], np.int64),
             starts(list(map(len, families))),
-            *np.array(parents, np.int64).reshape(-1, 3).T.copy(),
+            parent,
+            lag,
+            stride,
             starts([table.size for table in tables]),
             np.concatenate(tables, axis=None),
             starts(model.domain.cardinalities),
@@ -124,7 +127,7 @@ class DiscreteProcess(Process):
         sizes = self._model.domain.cardinalities[self._carried]
         if not 0 < np.log2(sizes).sum() < 62 or len(sizes) > 32:
             return None
-        return np.ravel_multi_index(tuple(particles[:, self._carried].T), sizes)  # type: ignore[return-value]
+        return np.ravel_multi_index(tuple(particles[:, self._carried].T), sizes)
 
     def _columns(self, variable: str) -> slice:
         index, bounds = self._model.domain.index(variable), self._model.domain.state_start
@@ -140,7 +143,7 @@ class ContinuousProcess(Process):
             raise ModelError("A proposal needs the model's log_transition, to weigh its draws.")
         self._model, self._proposal = model, proposal
         assert observations.values is not None
-        self._missing = np.isnan(observations.values).all(axis=1)
+        self._missing: Any = np.isnan(observations.values).all(axis=1)
         single = observations.values.shape[1] == 1
         self._values = observations.values[:, 0] if single else observations.values
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Generator
 from dataclasses import replace
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -65,7 +65,7 @@ def raise_impossible(model: DynamicBayesNet, observations: Observations, step: i
         found, cost = _dead_end(model, replace(own, tracks=kept), 2e9)
         return found is not None, cost
 
-    findings = {}
+    findings: dict[str, Any] = {}
     for place in narrow_conflict(np.flatnonzero(codes != missing).tolist(), try_to_refute):
         when, column = divmod(place, len(tracks))
         name, track = tracks[column]

@@ -102,8 +102,10 @@ def _factorise(cov: Floats, used: Bools, lower: Floats, pivots: Floats) -> None:
 def _settled(covs: Floats, t: int, other: int) -> bool:
     for i in range(covs.shape[1]):
         for j in range(i + 1):
-            change = covs[t, i, j] - covs[other, i, j]
-            if not change * change <= _SETTLED**2 * covs[t, i, i] * covs[t, j, j]:
+            # Correlations, since a product of two variances may overflow.
+            change = abs(covs[t, i, j] - covs[other, i, j])
+            relative = (change / covs[t, i, i]) * (change / covs[t, j, j])
+            if change != 0 and not relative <= _SETTLED**2:
                 return False
     return True
 

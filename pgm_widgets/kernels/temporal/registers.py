@@ -1,11 +1,11 @@
 """Vectors that stay in the processor's registers, for loops too short for numba to vectorise."""
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
 # Columns are taken this many at a time, so matrices and results are padded to a multiple of it.
@@ -13,6 +13,9 @@ TILE = 16
 HALF_TILE = TILE // 2
 # With no more states than this, plain unrolled loops are faster than tiles.
 FEW = 6
+
+# Kernels call an intrinsic without its first argument, which its own type does not tell.
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 @intrinsic

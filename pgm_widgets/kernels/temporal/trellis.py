@@ -228,5 +228,5 @@ def trace_back(
             while trellis.target[edge] != node or flows[edge] != nodes[node]:
                 edge += 1
             path[t, trellis.column[layer]] = trellis.state[edge]
-            node = np.int64(trellis.source[edge])
+            node = int(trellis.source[edge])
     return node

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pgm_widgets.core.domain import starts
+from pgm_widgets.core.domain import States, starts
 from pgm_widgets.core.errors import DataError, EvidenceError, SettingError, suggestion
 from pgm_widgets.inference.temporal.evidence import Observations, by_variable, read_sequences
 from pgm_widgets.inference.temporal.simulation import INDEX_NAMES
 from pgm_widgets.inference.temporal.tracks import Track
 from pgm_widgets.io.data import ColumnReport, read_data, read_frame
+from pgm_widgets.io.data.columns import Column
 from pgm_widgets.kernels.arrays import Floats, Ints
 from pgm_widgets.models.temporal.base import TemporalModel, at, checked_steps, split_step
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 
 DATA_OPTIONS = ("sequences", "bins", "states")
-_BLANKS = ("", "?", "na", "nan")
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def _is_table(model: TemporalModel, data: Any) -> bool:
 
 def _with_states_found(model: DynamicBayesNet, sequences: Any) -> DynamicBayesNet:
     found = [by_variable(model, own) for own in sequences]
-    states = {}
+    states: dict[str, States] = {}
     for name in model.missing_states():
         cells = [cell for own in found for cell in own.get(name, ())]
         if not cells:
@@ -159,9 +159,12 @@ def _numeric_columns(model: TemporalModel, frame: pd.DataFrame) -> list[Any]:
     return names
 
 
-def _numbers(column: pd.Series) -> Floats:
-    numbers = pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    doubtful = column[~np.isfinite(numbers)].dropna()
-    for row, cell in doubtful[~doubtful.astype(str).str.strip().str.lower().isin(_BLANKS)].items():
-        raise DataError(f"Row {row}, column {column.name}: {cell!r} is no finite number.")
+def _numbers(cells: pd.Series) -> Floats:
+    """Each cell's number, or NaN where it is missing."""
+    column = Column(str(cells.name), cells)
+    numbers = column.numbers()
+    for position in np.flatnonzero(np.isinf(numbers))[:1]:
+        raise DataError(
+            f"Row {cells.index[position]}, column {cells.name}: the number is infinite."
+        )
     return numbers

@@ -102,7 +102,7 @@ def _paths_extended(step: PathsExtended, model: TemporalModel) -> Explanation:
         step, model, f"Extend the paths to step {t}", text, formulas, _arrows_into(model, t)
     )
     tables = {
-        "relative to the best": Factor({at(name, t): model.domain[name]}, np.exp(own))
+        f"{name}, relative to the best": Factor({at(name, t): model.domain[name]}, np.exp(own))
         for name, own in step.scores.items()
     }
     return replace(told, tables=tables)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     import plotly.graph_objects as go
 
 Trace = dict[str, Any]
+# A title, the traces, and the settings of the vertical axis.
+Panel = tuple[str, list[Trace], dict[str, Any]]
 
 _SHOWN_PARTICLES, _SHOWN_LINES, _MOST_STATES = 40, 10, 6
 _DASHES = {"filtered": "dot", "smoothed": "solid", "predicted": "dash"}
@@ -29,7 +31,8 @@ def posterior_figure(
     names = [variables] if isinstance(variables, str) else variables
     names = names or posterior.model.hidden[:MOST_VARIABLES]
     kinds = ("smoothed",) if posterior.at_hand == ("smoothed",) else KINDS
-    story, rows = Story.of(posterior, names, kinds, checked_steps(predict, 0)), []
+    story = Story.of(posterior, names, kinds, checked_steps(predict, 0))
+    rows: list[Panel] = []
     for name in names:
         if states := posterior[name].states:
             columns = list(enumerate(states))[len(states) == 2 : _MOST_STATES]
@@ -76,7 +79,7 @@ def _traces(curve: Curve, in_legend: bool) -> list[Trace]:
     return traces
 
 
-def _stacked(rows: Sequence[tuple[str, list[Trace], dict[str, Any]]]) -> "go.Figure":
+def _stacked(rows: Sequence[Panel]) -> "go.Figure":
     from plotly.subplots import make_subplots
 
     figure = make_subplots(len(rows), 1, shared_xaxes=True, vertical_spacing=0.1 / len(rows))
@@ -95,7 +98,7 @@ def particles_figure(
     count = len(generations[-1].weights)
     shown = thinned(count, _SHOWN_PARTICLES)
     # Discrete particles would lie on top of each other.
-    spread = (np.arange(count) / count - 0.5) * 0.7 if states else np.zeros(count)
+    spread = (np.arange(count) / count - 0.5) * 0.45 if states else np.zeros(count)
 
     def heights(generation: Generation, chosen: np.ndarray) -> np.ndarray:
         return generation.particles.reshape(count, -1)[chosen, column] + spread[chosen]

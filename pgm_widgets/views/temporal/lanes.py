@@ -15,6 +15,7 @@ from pgm_widgets.kernels.arrays import Floats, Ints
 from pgm_widgets.kernels.temporal.chain import Codes
 from pgm_widgets.models.temporal.base import split_step
 from pgm_widgets.models.temporal.linear_gaussian import LinearGaussianModel
+from pgm_widgets.views.lettering import shortened
 from pgm_widgets.views.temporal.series import (
     COLOURS,
     PATH_COLOUR,
@@ -108,7 +109,8 @@ def _discrete_lane(view: View, name: str, edges: Ints) -> Data:
     focus = focused(states, view.focus.get(name))
     if name in model.hidden:
         curves = story.curves(name, focus, view.start, view.stop)
-        chart = _chart(view, f"P({states[focus]})", curves, -0.06, 1.06, [0, 0.5, 1], "{:.0%}")
+        label = f"P({shortened(name, 120)} = {states[focus]})"
+        chart = _chart(view, label, curves, -0.06, 1.06, [0, 0.5, 1], "{:.0%}")
     first = max(0, min(focus - MOST_STATES + 1, len(states) - MOST_STATES))
     shown = slice(first, first + MOST_STATES)
 
@@ -146,10 +148,10 @@ def _marks(view: View, name: str, edges: Ints, shown: slice) -> list[list[str]]:
                     row[column] = "" if state in finding else "excluded"
                 elif finding == state:
                     row[column] = "observed"
-    for variable, step in map(split_step, view.conflicting):
-        if variable == name and view.start <= int(str(step)) < view.stop:
+    for variable, when in map(split_step, view.conflicting):
+        if variable == name and view.start <= int(str(when)) < view.stop:
             for row in marks:
-                row[int(np.searchsorted(edges, int(str(step)), "right")) - 1] += " conflict"
+                row[int(np.searchsorted(edges, int(str(when)), "right")) - 1] += " conflict"
     return marks
 
 

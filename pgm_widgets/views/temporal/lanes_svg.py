@@ -1,5 +1,7 @@
 """The timeline as a standalone SVG, in the light theme. The page paints the same data."""
 
+from typing import Any
+
 import numpy as np
 
 from pgm_widgets.views.lettering import shortened, text_width
@@ -39,14 +41,14 @@ def _stretched(inner: str, top: float, height: float) -> str:
     return element("svg", inner, x=_LEFT, y=top, width=_WIDTH, height=height, **box)
 
 
-def _stroke(path: str, colour: str, width: float, **more: object) -> str:
+def _stroke(path: str, colour: str, width: float, **more: Any) -> str:
     pen = {"fill": "none", "stroke_linejoin": "round", "vector_effect": "non-scaling-stroke"}
     return element("path", d=path, stroke=colour, stroke_width=width, **pen, **more)
 
 
 def _chart(chart: Data, future: float, top: float) -> str:
     inner = [element("rect", x=future, width=UNIT - future, height=UNIT, fill="#f5f5f5")]
-    labels = [text(shortened(chart["label"], 200), _LEFT + 4, top - 3, fill=MUTED)]
+    labels = [text(chart["label"], _LEFT + _WIDTH, top - 3, text_anchor="end", fill=MUTED)]
     for tick in chart["ticks"]:
         inner.append(_stroke(f"M0,{tick['at']:.0f}h{UNIT}", "#e0e0e0", 1))
         level = top + tick["at"] / UNIT * _CHART + 4

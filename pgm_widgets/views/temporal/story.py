@@ -46,7 +46,7 @@ class Story:
         ahead: int,
     ) -> "Story":
         """Read `kinds` of belief, and carry each on for `ahead` more steps."""
-        model, beliefs = posterior.model, {}
+        model, beliefs = posterior.model, dict[tuple[str, str], Beliefs]()
         for name in variables:
             if isinstance(model, StateSpaceModel) and name in model.emitted:
                 continue
