@@ -94,7 +94,7 @@ def _in_layers(sizes: Floats, ends: list[tuple[int, int]]) -> Floats | None:
 def _by_springs(sizes: Floats, ends: list[tuple[int, int]]) -> Floats:
     radii = np.hypot(*sizes.T) / 2
     lengths = [(radii[a] + radii[b] + _GAP) / _POINTS_PER_INCH for a, b in ends]
-    centres = _graphviz("neato", "start=1", sizes, ends, lengths)
+    centres = _graphviz("neato", "mode=sgd start=1", sizes, ends, lengths)
     # Springs leave the rotation free: take the one that fits best once nothing overlaps.
     angles = np.radians(np.arange(0, 180, 15))
     turned = (centres @ [[np.cos(a), np.sin(a)], [-np.sin(a), np.cos(a)]] for a in angles)

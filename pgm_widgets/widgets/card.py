@@ -34,6 +34,18 @@ def _synced() -> Any:
     return traitlets.Any(None).tag(sync=True)
 
 
+def result_badge(result: Any) -> Badge | None:
+    """What kind of answer a result is, where it says."""
+    if not hasattr(result, "verdict"):
+        return None
+    note = getattr(result, "note", "")
+    if getattr(result, "proven", getattr(result, "exact", False)):
+        return Badge(result.verdict, "good", note)
+    return Badge(
+        result.verdict, "neutral" if getattr(result, "converged", True) else "warning", note
+    )
+
+
 class Card(Part, anywidget.AnyWidget):
     """Subclasses describe themselves by the hooks of `Part`, and start runs on `runner`."""
 
@@ -71,14 +83,7 @@ class Card(Part, anywidget.AnyWidget):
             return Badge(text, "busy" if state == "running" else "neutral")
         if state == "failed":
             return Badge("no answer", "error")
-        if not hasattr(result, "verdict"):
-            return None
-        if getattr(result, "proven", getattr(result, "exact", False)):
-            return Badge(result.verdict, "good", getattr(result, "note", ""))
-        converged = getattr(result, "converged", True)
-        return Badge(
-            result.verdict, "neutral" if converged else "warning", getattr(result, "note", "")
-        )
+        return result_badge(result)
 
     def banners(self) -> Sequence[Banner]:
         if (error := self.runner.error) is None:

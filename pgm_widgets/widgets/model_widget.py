@@ -1,6 +1,7 @@
 """The widget of `show`, for models with no notion of time."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, TypeVar, get_args
 
@@ -225,7 +226,7 @@ class ModelWidget(Card):
         # With no evidence, the ticks would only repeat exact bars.
         telling = self.evidence or not self.engine.exact
         priors = prior.probs if prior and telling and prior.domain == pictured.domain else None
-        return Bars(**vars(pictured) | {"priors": priors, "stale": self.posterior is None})
+        return replace(pictured, priors=priors, stale=self.posterior is None)
 
     def marks(self) -> Marks:
         return Marks(findings=self.evidence)

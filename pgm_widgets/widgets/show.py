@@ -92,7 +92,7 @@ def show(
         if evidence is not None or engine is not None or task is not None:
             raise SettingError("Learning from data takes no evidence, engine or task.")
         return show_learning(shown.model if shown else None, data=data, search=search, **more)
-    options = {"engine": shown.engine, "task": shown.task} | shown.more | more
+    options: dict[str, Any] = {"engine": shown.engine, "task": shown.task} | shown.more | more
     if not isinstance(shown.model, DiscreteModel):
         from pgm_widgets.widgets.timeline import show_timeline
 

@@ -127,10 +127,11 @@ def test_names_stay_text_everywhere(stage):
 
 def test_a_large_network_is_searched_and_narrowed(stage, shared):
     w = pgm.show(shared / "networks" / "munin2.bif.gz")
-    card, name = stage.show(w), w.model.variables[500]
+    w.wait()
+    card, name = stage.show(w), min(w.posterior, key=lambda name: w.posterior[name].probs.max())
     card.get_by_label("Search").fill(name)
     stage.page.keyboard.press("Enter")
-    state = row(card, name, w.model.states(name)[0])
+    state = row(card, name, max(w.posterior[name], key=w.posterior[name].get))
     state.click()
     expect(state).to_have_attribute("data-probability", "1.000000")
     card.get_by_role("button", name="Neighbourhood").click()

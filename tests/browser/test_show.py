@@ -87,6 +87,10 @@ def test_the_lawn_from_a_cell_to_an_exported_page(lab):
     expect(rain).to_contain_text("32.0%")
 
     lab.python("w.close()")
+    lab.reload()
+    missing = page.get_by_text("model not found")
+    expect(missing).to_be_attached()
+    expect(missing).to_be_hidden()
     expect(picture).to_be_visible()
     exported, _ = HTMLExporter().from_notebook_node(nbformat.read(lab.path, as_version=4))
     image = exported.split('class="pgm-picture')[1].split("base64,")[1].split('"')[0]

@@ -29,7 +29,8 @@ export function percentage(probability: number): string {
 export class NodeView extends Component<NodeProps> {
   shouldComponentUpdate(next: NodeProps): boolean {
     const summary = ({ node, measures, ...rest }: NodeProps) => JSON.stringify(rest);
-    return next.node !== this.props.node || summary(next) !== summary(this.props);
+    const reshaped = next.node !== this.props.node && JSON.stringify(next.node) !== JSON.stringify(this.props.node);
+    return reshaped || summary(next) !== summary(this.props);
   }
 
   render({ node, index, prefix, measures, detail, look, selected, cursor }: NodeProps) {

@@ -27,7 +27,9 @@ def marginals_chart(
 ) -> dict[str, Any]:
     """The figure's data and layout, with a tick at each probability of `prior`."""
     names = list(posterior.variables[:MOST_VARIABLES] if variables is None else variables)
-    places, labels, hovers, colours, probs, priors = [], [], [], [], [], []
+    places: list[float] = []
+    priors: list[float] = []
+    labels, hovers, colours, probs = [], [], [], []
     for group, name in enumerate(names):
         marginal = posterior[name]
         for state in marginal.states:
