@@ -142,6 +142,7 @@ def _completions(context: CompletionContext) -> Any:
 
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
+    """What `%load_ext pgm_widgets` runs: it adds the magics and their completion."""
     compile_in_background()
     is_loaded = _tidy_cell in shell.input_transformers_cleanup
     if not is_loaded:

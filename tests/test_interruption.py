@@ -1,0 +1,26 @@
+"""Ctrl-C ends a call that would take hours, and the next call works."""
+
+import signal
+from threading import Timer
+
+import numpy as np
+import pytest
+
+import pgm_widgets as pgm
+
+ENDLESS = [
+    (pgm.Enumeration(), {"max_terms": 1e12}),
+    (pgm.Gibbs(seed=1), {"samples": 10**10}),
+    (pgm.ImportanceSampling(seed=1), {"samples": 10**10}),
+]
+
+
+@pytest.mark.parametrize(("engine", "endless"), ENDLESS, ids=lambda value: type(value).__name__)
+def test_the_next_call_works(engine, endless):
+    model = pgm.grid(np.random.default_rng(0).random((6, 6, 2)), [[1, 2], [2, 1]])
+    most = dict.fromkeys(model.variables[:30], "0")
+    before = pgm.infer(model, most, engine=engine)
+    Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        pgm.infer(model, engine=engine.with_settings(endless))
+    np.testing.assert_array_equal(pgm.infer(model, most, engine=engine).probs, before.probs)
