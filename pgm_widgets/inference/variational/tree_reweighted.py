@@ -58,7 +58,10 @@ class _ReweightedRun(PassingRun[Posterior]):
 
     def __init__(self, engine: TreeReweighted, problem: Problem) -> None:
         forests = spanning_forests(problem, engine.forests)
-        self._inward, self._weights, self._bound = forests.inward, forests.weights, np.inf
+        self._inward, self._weights = forests.inward, forests.weights
+        # Until an iteration has ended: log Z with every table raised to its largest entry.
+        alone = problem.by_variable(problem.log_local, np.logaddexp).sum()
+        self._bound = problem.plan.log_constant + float(alone)
         messages = LogMessages(problem, weighted=(forests.graph, forests.weights))
         passes = None if engine.damping or len(forests.inward) > 1 else problem.two_passes()
         super().__init__(
@@ -70,8 +73,6 @@ class _ReweightedRun(PassingRun[Posterior]):
             tolerance=engine.tolerance,
             two_passes=passes is not None,
         )
-        for _ in self._figures(last=True):
-            pass
 
     def _figures(self, last: bool) -> Figures:
         messages, stride = self._messages, self._stride

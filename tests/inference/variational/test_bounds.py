@@ -129,3 +129,23 @@ def test_a_search_that_fails_everywhere_is_a_proof(monkeypatch):
     monkeypatch.setattr("pgm_widgets.inference.consistency._PROOF_COST", 0)
     with pytest.raises(pgm.ModelError, match="0 for every assignment"):
         pgm.infer(colouring(5, 4), engine=pgm.MeanField())
+
+
+def test_the_dual_closes_its_gap_on_trees():
+    for tree in map(cases.random_tree, range(40)):
+        best = pgm.most_probable(tree, engine=pgm.DualDecomposition())
+        assert best.proven
+        assert best.log_score == pytest.approx(np.log(oracle.joint(tree).max()))
+
+
+def test_a_run_goes_on_after_ctrl_c_in_the_middle_of_a_bound(monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    model, engine = cases.random_grid(3), pgm.TreeReweighted()
+    run = pgm.start(model, engine=engine)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr("pgm_widgets.inference.variational.tree_reweighted.collect_forest", interrupt)
+        run.finish()
+    whole = pgm.infer(model, engine=engine).history["upper_bound"]
+    assert run.finish().history["upper_bound"] == pytest.approx(whole, rel=1e-12)
