@@ -15,7 +15,10 @@ const common = {
 const extensions = {
   name: "extensions",
   setup(bundler) {
-    bundler.onResolve({ filter: /^virtual:extensions$/ }, ({ path }) => ({ path, namespace: "virtual" }));
+    bundler.onResolve({ filter: /^virtual:extensions$/ }, ({ path }) => ({
+      path,
+      namespace: "virtual",
+    }));
     bundler.onLoad({ filter: /./, namespace: "virtual" }, () => {
       const found = readdirSync(`${root}/src`)
         .sort()
@@ -47,7 +50,9 @@ const katexStyles = {
 
 /** The licences of the packages in a bundle, as a comment for its head. */
 function licences(...packages) {
-  const texts = packages.map((name) => `${name}\n\n${readFileSync(`${root}/node_modules/${name}/LICENSE`, "utf8")}`);
+  const texts = packages.map(
+    (name) => `${name}\n\n${readFileSync(`${root}/node_modules/${name}/LICENSE`, "utf8")}`,
+  );
   return { js: `/*! This bundle includes:\n\n${texts.join("\n")}*/` };
 }
 

@@ -4,7 +4,14 @@ import { render } from "preact";
 import { Graph } from "./canvas/graph";
 import { HeatMap } from "./canvas/heat-map";
 import { CustomBlock } from "./custom";
-import { type Connection, ConnectionContext, type Send, useConnection, useMessage, usePage } from "./messages";
+import {
+  type Connection,
+  ConnectionContext,
+  type Send,
+  useConnection,
+  useMessage,
+  usePage,
+} from "./messages";
 import { BlockList } from "./panel/blocks";
 import { Panel, Tabs } from "./panel/panel";
 import { Search } from "./search";
@@ -27,8 +34,13 @@ function Toolbar({ frame }: { frame: Frame }) {
       {(badge || status.length > 0 || tabs.length > 0) && (
         <div class="pgm-bar pgm-status">
           {badge && (
-            <span class={`pgm-badge pgm-${badge.tone}`} data-role="badge" title={badge.help}
-              role="status" aria-live={badge.tone === "busy" ? "off" : "polite"}>
+            <span
+              class={`pgm-badge pgm-${badge.tone}`}
+              data-role="badge"
+              title={badge.help}
+              role="status"
+              aria-live={badge.tone === "busy" ? "off" : "polite"}
+            >
               {badge.text}
             </span>
           )}
@@ -48,7 +60,11 @@ function Scene() {
     case "grid":
       return <HeatMap scene={scene} />;
     case "custom":
-      return <div class="pgm-custom-scene"><CustomBlock {...scene} /></div>;
+      return (
+        <div class="pgm-custom-scene">
+          <CustomBlock {...scene} />
+        </div>
+      );
     default:
       return null;
   }
@@ -61,7 +77,9 @@ function Card() {
   const { root } = useConnection();
   const frame = usePage("frame");
   const snapshot = usePage("snapshot");
-  useMessage("emit", ({ name, detail }) => root.dispatchEvent(new CustomEvent(name, { detail, bubbles: true })));
+  useMessage("emit", ({ name, detail }) =>
+    root.dispatchEvent(new CustomEvent(name, { detail, bubbles: true })),
+  );
   useMessage("download", ({ filename, mime }, [content]) => {
     // Every view of the card hears this, and only the one in use should act.
     if (!isLastTouched(root)) return;
@@ -81,7 +99,9 @@ function Card() {
       {frame.banners.map(({ text, tone, actions }) => (
         <div class={`pgm-bar pgm-banner pgm-${tone}`} role={tone === "error" ? "alert" : "status"}>
           <span class="pgm-banner-text">{text}</span>
-          <div class="pgm-actions"><BlockList blocks={actions} /></div>
+          <div class="pgm-actions">
+            <BlockList blocks={actions} />
+          </div>
         </div>
       ))}
     </>
@@ -94,9 +114,12 @@ export default {
     root.className = "pgm-card";
     // Otherwise Lab takes the arrows and Ctrl+Z, and "d d" deletes the cell. Its shortcuts match
     // whatever has the focus before they look at ancestors, so the mark goes on that element.
-    root.addEventListener("focusin", ({ target }) => (target as Element).setAttribute("data-lm-suppress-shortcuts", "true"));
+    root.addEventListener("focusin", ({ target }) =>
+      (target as Element).setAttribute("data-lm-suppress-shortcuts", "true"),
+    );
     trackTouches(root);
-    const send: Send = (gesture, payload = {}, buffers) => model.send({ gesture, payload }, undefined, buffers);
+    const send: Send = (gesture, payload = {}, buffers) =>
+      model.send({ gesture, payload }, undefined, buffers);
     render(
       <ConnectionContext.Provider value={{ model, host, root, send }}>
         <Card />

@@ -12,7 +12,9 @@ const loading: Partial<Record<Name, Promise<unknown>>> = (page.pgmLibraries ??= 
 async function load(name: Name, reference: string, host: Connection["host"]): Promise<unknown> {
   const gzipped = new Blob([(await host.getModel(reference)).get("script")]);
   const text = new Response(gzipped.stream().pipeThrough(new DecompressionStream("gzip")));
-  const src = URL.createObjectURL(new Blob([await text.text()], { type: "text/javascript;charset=utf-8" }));
+  const src = URL.createObjectURL(
+    new Blob([await text.text()], { type: "text/javascript;charset=utf-8" }),
+  );
   await new Promise((onload, onerror) =>
     document.head.append(Object.assign(document.createElement("script"), { src, onload, onerror })),
   );

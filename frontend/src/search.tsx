@@ -13,7 +13,9 @@ export function Search() {
   if (scene?.kind !== "graph" && scene?.kind !== "grid") return null;
   const wanted = typed.toLowerCase();
   const nodes = wanted && scene.kind === "graph" ? scene.nodes : [];
-  const found = nodes.filter((node) => node.label.toLowerCase().includes(wanted)).slice(0, MOST_SUGGESTIONS);
+  const found = nodes
+    .filter((node) => node.label.toLowerCase().includes(wanted))
+    .slice(0, MOST_SUGGESTIONS);
   const search = (text: string) => text.trim() && send("search", { text });
   return (
     <label class="pgm-search">
@@ -31,7 +33,11 @@ export function Search() {
           if (inputType === "insertReplacementText") search(event.currentTarget.value);
         }}
       />
-      <datalist id={list}>{found.map((node) => <option value={node.label} />)}</datalist>
+      <datalist id={list}>
+        {found.map((node) => (
+          <option value={node.label} />
+        ))}
+      </datalist>
     </label>
   );
 }

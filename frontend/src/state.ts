@@ -35,7 +35,10 @@ export interface SceneEdge extends Link {
   weight: number;
 }
 
-export type Measures = Record<"header" | "row" | "padding" | "percentage" | "bar" | "detailScale", number>;
+export type Measures = Record<
+  "header" | "row" | "padding" | "percentage" | "bar" | "detailScale",
+  number
+>;
 
 export interface GraphScene {
   kind: "graph";
@@ -121,7 +124,8 @@ export type Blocks = {
     value: string | null;
     options: { value: string; label: string; disabled: boolean; help: string }[];
   };
-  Number: Control & Record<"low" | "high" | "step", number | null> & { value: number; slider: boolean };
+  Number: Control &
+    Record<"low" | "high" | "step", number | null> & { value: number; slider: boolean };
   Toggle: Control & { value: boolean };
   Entry: Control & { value: string; placeholder: string };
   Upload: Control & { accept: string };

@@ -3,7 +3,8 @@ let last: HTMLElement | undefined;
 
 export function trackTouches(root: HTMLElement): void {
   if (!last?.isConnected) last = root;
-  for (const type of ["pointerdown", "focusin"]) root.addEventListener(type, () => (last = root), true);
+  for (const type of ["pointerdown", "focusin"])
+    root.addEventListener(type, () => (last = root), true);
 }
 
 /** Whether this is the view that the user is working in. */

@@ -21,7 +21,7 @@ _CLOSE_WATCH_SECONDS = 0.04
 @dataclass
 class _Job:
     make: Callable[[], Run[Any]]
-    watch: Callable[[Any], None] | None
+    watch: Callable[[Any], bool] | None
     live: bool
     run: Run[Any] | None = None
     steps_asked: int = 0
@@ -74,12 +74,13 @@ class Runner:
         self,
         make: Callable[[], Run[Any]],
         paused: bool = False,
-        watch: Callable[[Any], None] | None = None,
+        watch: Callable[[Any], bool] | None = None,
         live: bool = True,
     ) -> None:
         """Make a run on the worker thread, and drive it.
 
-        `watch` is called there with every result taken, and more are taken while moves are quick.
+        `watch` is called there with every result taken. While moves are quick and it returns True,
+        more are taken.
         A run that is not `live` has a result only when it pauses or ends.
         """
         with self._lock:
@@ -161,7 +162,7 @@ class Runner:
         if due and job is self._job:
             self._publish(job, job.run, stepping, step)
 
-    def _watch_closely(self, job: _Job, run: Run[Any], watch: Callable[[Any], None]) -> None:
+    def _watch_closely(self, job: _Job, run: Run[Any], watch: Callable[[Any], bool]) -> None:
         costs, moves = [0.0], 1.0
         # The dearest round is forgiven, since it may have had kernels to load.
         while sum(costs) - max(costs) < _CLOSE_WATCH_SECONDS and not run.done:
@@ -170,7 +171,8 @@ class Runner:
             began, used = perf_counter(), thread_time()
             run.advance(int(moves))
             job.seconds += perf_counter() - began
-            watch(run.result())
+            if not watch(run.result()):
+                return
             costs.append(thread_time() - used)
             moves *= 1.12
 

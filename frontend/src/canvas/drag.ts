@@ -2,14 +2,22 @@ const SLACK = 4;
 const SEND_EVERY_MS = 60;
 
 /** Follow a pointer that went down. `onMove` is first called once it has left the spot. */
-export function follow(down: PointerEvent, onMove: (event: PointerEvent) => void, onEnd: (moved: boolean) => void) {
+export function follow(
+  down: PointerEvent,
+  onMove: (event: PointerEvent) => void,
+  onEnd: (moved: boolean) => void,
+) {
   const listening = new AbortController();
   const options = { signal: listening.signal };
   let moved = false;
-  addEventListener("pointermove", (event) => {
-    moved ||= Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > SLACK;
-    if (moved) onMove(event);
-  }, options);
+  addEventListener(
+    "pointermove",
+    (event) => {
+      moved ||= Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > SLACK;
+      if (moved) onMove(event);
+    },
+    options,
+  );
   const end = () => (listening.abort(), onEnd(moved));
   addEventListener("pointerup", end, options);
   addEventListener("pointercancel", end, options);

@@ -35,10 +35,19 @@ export function Edges({ nodes, edges, styles }: EdgesProps) {
   return (
     <g aria-hidden="true">
       {drawn.map(({ edge, width, kind, line, head, middle }, index) => (
-        <g class={kind} data-edge={index} data-from={nodes[edge.source].id} data-to={nodes[edge.target].id}>
+        <g
+          class={kind}
+          data-edge={index}
+          data-from={nodes[edge.source].id}
+          data-to={nodes[edge.target].id}
+        >
           <path class="pgm-line" d={line} stroke-width={width} />
           {head && <path class="pgm-head" d={head} />}
-          {edge.label && <text class="pgm-edge-label" x={middle.x} y={middle.y + 4}>{edge.label}</text>}
+          {edge.label && (
+            <text class="pgm-edge-label" x={middle.x} y={middle.y + 4}>
+              {edge.label}
+            </text>
+          )}
         </g>
       ))}
     </g>
@@ -46,7 +55,15 @@ export function Edges({ nodes, edges, styles }: EdgesProps) {
 }
 
 /** Dashed edges that a step adds, and messages, which bow aside from the edges that they follow. */
-export function ExtraLinks({ nodes, added, arrows }: { nodes: SceneNode[]; added: Link[]; arrows: Link[] }) {
+export function ExtraLinks({
+  nodes,
+  added,
+  arrows,
+}: {
+  nodes: SceneNode[];
+  added: Link[];
+  arrows: Link[];
+}) {
   return (
     <g aria-hidden="true">
       {added.map((link) => (

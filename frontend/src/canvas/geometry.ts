@@ -20,7 +20,12 @@ export function rim(node: SceneNode, towards: Point): Point {
 }
 
 /** The paths of a link's line and arrowhead, and its middle. */
-export function curve(nodes: SceneNode[], { source, target, bend }: Link, directed: boolean, width: number) {
+export function curve(
+  nodes: SceneNode[],
+  { source, target, bend }: Link,
+  directed: boolean,
+  width: number,
+) {
   let control = controlPoint(nodes[source], nodes[target], bend);
   const start = rim(nodes[source], control);
   const tip = rim(nodes[target], control);
@@ -31,16 +36,23 @@ export function curve(nodes: SceneNode[], { source, target, bend }: Link, direct
   const [sx, sy] = [-uy * (3 + width), ux * (3 + width)];
   return {
     line: `M${start.x},${start.y}${bend ? `Q${control.x},${control.y} ` : "L"}${end.x},${end.y}`,
-    head: directed ? `M${tip.x},${tip.y}L${end.x + sx},${end.y + sy} ${end.x - sx},${end.y - sy}Z` : "",
+    head: directed
+      ? `M${tip.x},${tip.y}L${end.x + sx},${end.y + sy} ${end.x - sx},${end.y - sy}Z`
+      : "",
     middle: { x: (start.x + 2 * control.x + tip.x) / 4, y: (start.y + 2 * control.y + tip.y) / 4 },
   };
 }
 
 export function boundsOf(nodes: SceneNode[], links: Link[]): Box {
   if (!nodes.length) return { left: 0, top: 0, width: 600, height: 280 };
-  const bulges = links.filter((link) => link.bend).map((link) => curve(nodes, link, false, 0).middle);
+  const bulges = links
+    .filter((link) => link.bend)
+    .map((link) => curve(nodes, link, false, 0).middle);
   let [left, top, right, bottom] = [Infinity, Infinity, -Infinity, -Infinity];
-  for (const { x, y, width, height } of [...nodes, ...bulges.map((at) => ({ ...at, width: 0, height: 0 }))]) {
+  for (const { x, y, width, height } of [
+    ...nodes,
+    ...bulges.map((at) => ({ ...at, width: 0, height: 0 })),
+  ]) {
     left = Math.min(left, x - width / 2);
     right = Math.max(right, x + width / 2);
     top = Math.min(top, y - height / 2);
@@ -58,7 +70,9 @@ export function touches(node: SceneNode, { left, top, width, height }: Box): boo
 
 export function contains(outer: Box, inner: Box): boolean {
   return (
-    outer.left <= inner.left && outer.left + outer.width >= inner.left + inner.width &&
-    outer.top <= inner.top && outer.top + outer.height >= inner.top + inner.height
+    outer.left <= inner.left &&
+    outer.left + outer.width >= inner.left + inner.width &&
+    outer.top <= inner.top &&
+    outer.top + outer.height >= inner.top + inner.height
   );
 }

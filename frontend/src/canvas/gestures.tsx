@@ -31,14 +31,19 @@ export function useGestures(
   useMessage("menu", (content) => menuPlace.current && setItems(content.items));
 
   function hit({ target }: Event): { node: SceneNode | undefined; row: number } {
-    const read = (name: string) => Number((target as Element).closest(`[${name}]`)?.getAttribute(name) ?? -1);
+    const read = (name: string) =>
+      Number((target as Element).closest(`[${name}]`)?.getAttribute(name) ?? -1);
     return { node: nodes[read("data-node")], row: read("data-row") };
   }
   const onDrawing = ({ target }: Event) => (target as Element).closest(".pgm-drawing") !== null;
   const click = (node: SceneNode | undefined, row: number, shift: boolean) =>
     send("click", { node: node?.id ?? null, state: node?.states[row] ?? null, shift });
   const weigh = (node: SceneNode, row: number, share: number) =>
-    send("weigh", { node: node.id, state: node.states[row], probability: Math.min(99, Math.max(1, Math.round(share * 100))) / 100 });
+    send("weigh", {
+      node: node.id,
+      state: node.states[row],
+      probability: Math.min(99, Math.max(1, Math.round(share * 100))) / 100,
+    });
   function openMenu(node: SceneNode, left: number, bottom: number) {
     menuPlace.current = { left, bottom };
     send("menu", { node: node.id });
@@ -47,28 +52,43 @@ export function useGestures(
   function dragBar(down: PointerEvent, node: SceneNode, row: number, left: number) {
     let share = 0;
     const sending = paced(() => weigh(node, row, share));
-    follow(down, (event) => {
-      share = (view.toScene(event).x - left) / measures.bar;
-      sending.request();
-    }, (moved) => {
-      spent.current = moved;
-      sending.flush();
-    });
+    follow(
+      down,
+      (event) => {
+        share = (view.toScene(event).x - left) / measures.bar;
+        sending.request();
+      },
+      (moved) => {
+        spent.current = moved;
+        sending.flush();
+      },
+    );
   }
 
   function dragNodes(down: PointerEvent, node: SceneNode) {
-    const group = canvas.selection.includes(node.id) ? nodes.filter(({ id }) => canvas.selection.includes(id)) : [node];
+    const group = canvas.selection.includes(node.id)
+      ? nodes.filter(({ id }) => canvas.selection.includes(id))
+      : [node];
     const from = view.toScene(down);
     let centres = new Map<NodeId, Point>();
-    follow(down, (event) => {
-      const to = view.toScene(event);
-      centres = new Map(group.map(({ id, x, y }) => [id, { x: Math.round(x + to.x - from.x), y: Math.round(y + to.y - from.y) }]));
-      view.hold();
-      canvas.moveNodes(centres);
-    }, (moved) => {
-      spent.current = moved;
-      if (moved) send("move", { places: [...centres].map(([id, { x, y }]) => [id, x, y]) });
-    });
+    follow(
+      down,
+      (event) => {
+        const to = view.toScene(event);
+        centres = new Map(
+          group.map(({ id, x, y }) => [
+            id,
+            { x: Math.round(x + to.x - from.x), y: Math.round(y + to.y - from.y) },
+          ]),
+        );
+        view.hold();
+        canvas.moveNodes(centres);
+      },
+      (moved) => {
+        spent.current = moved;
+        if (moved) send("move", { places: [...centres].map(([id, { x, y }]) => [id, x, y]) });
+      },
+    );
   }
 
   function moveCursor(node: SceneNode, row: number) {
@@ -85,7 +105,8 @@ export function useGestures(
     const sideways = key === "ArrowRight" ? 1 : key === "ArrowLeft" ? -1 : 0;
     if (key === "Escape") click(undefined, -1, false);
     else if (!node) return key.startsWith("Arrow") && (moveCursor(nodes[0], -1), true);
-    else if (sideways && shiftKey && row >= 0) weigh(node, row, (probability(index, row) || 0) + sideways * NUDGE);
+    else if (sideways && shiftKey && row >= 0)
+      weigh(node, row, (probability(index, row) || 0) + sideways * NUDGE);
     else if (sideways) moveCursor(nodes.at((index + sideways) % nodes.length)!, -1);
     else if (key === "ArrowDown") moveCursor(node, Math.min(row + 1, node.states.length - 1));
     else if (key === "ArrowUp") moveCursor(node, Math.max(row - 1, -1));
@@ -129,6 +150,8 @@ export function useGestures(
   };
   const place = menuPlace.current;
   const close = () => ((menuPlace.current = null), setItems([]));
-  const menu = place && items.length > 0 && <Popover label="Node" blocks={items} anchor={() => place} onClose={close} />;
+  const menu = place && items.length > 0 && (
+    <Popover label="Node" blocks={items} anchor={() => place} onClose={close} />
+  );
   return { cursor, setCursor, handlers, menu };
 }

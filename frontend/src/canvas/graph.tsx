@@ -21,7 +21,12 @@ function useSurroundings(visible: Box): Box {
   const kept = useRef<Box | null>(null);
   if (!kept.current || !contains(kept.current, visible) || kept.current.width > 3 * visible.width) {
     const { left, top, width, height } = visible;
-    kept.current = { left: left - width / 4, top: top - height / 4, width: 1.5 * width, height: 1.5 * height };
+    kept.current = {
+      left: left - width / 4,
+      top: top - height / 4,
+      width: 1.5 * width,
+      height: 1.5 * height,
+    };
   }
   return kept.current;
 }
@@ -32,15 +37,20 @@ export function Graph({ scene }: { scene: GraphScene }) {
   const prefix = useUniqueId();
   const [dragged, setDragged] = useState({ scene, centres: new Map<NodeId, Point>() });
   const nodes = useMemo(
-    () => scene.nodes.map((node) => {
-      const centre = dragged.scene === scene && dragged.centres.get(node.id);
-      return centre ? { ...node, x: centre.x, y: centre.y } : node;
-    }),
+    () =>
+      scene.nodes.map((node) => {
+        const centre = dragged.scene === scene && dragged.centres.get(node.id);
+        return centre ? { ...node, x: centre.x, y: centre.y } : node;
+      }),
     [scene, dragged],
   );
   const bounds = useMemo(() => boundsOf(nodes, scene.edges), [nodes]);
-  const view = useView(bounds, CLOSEST_FIT, ({ target, button }) =>
-    (target as Element).closest(".pgm-drawing") !== null && (button === 1 || !(target as Element).closest("[data-node]")),
+  const view = useView(
+    bounds,
+    CLOSEST_FIT,
+    ({ target, button }) =>
+      (target as Element).closest(".pgm-drawing") !== null &&
+      (button === 1 || !(target as Element).closest("[data-node]")),
   );
   const { x, y, k } = view.transform;
   const { measures } = scene;
@@ -59,7 +69,8 @@ export function Graph({ scene }: { scene: GraphScene }) {
     edges: scene.edges,
     selection: marks.selection,
     toScene: view.toScene,
-    nodeAt: ({ x, y }) => nodes.findLast((node) => touches(node, { left: x, top: y, width: 0, height: 0 })),
+    nodeAt: ({ x, y }) =>
+      nodes.findLast((node) => touches(node, { left: x, top: y, width: 0, height: 0 })),
     moveNodes: (centres) => setDragged({ scene, centres }),
     holdView: view.hold,
   };
@@ -81,7 +92,12 @@ export function Graph({ scene }: { scene: GraphScene }) {
   const large = nodes.length > MOST_UNCULLED;
   const surroundings = useSurroundings(view.visible);
   const near = large ? surroundings : null;
-  const detail: Detail = k >= measures.detailScale * (large ? 1.3 : 1) ? "rows" : k >= 0.16 || !large ? "title" : "shape";
+  const detail: Detail =
+    k >= measures.detailScale * (large ? 1.3 : 1)
+      ? "rows"
+      : k >= 0.16 || !large
+        ? "title"
+        : "shape";
   const lines = useMemo(
     () => <Edges nodes={nodes} edges={scene.edges} styles={marks.edges} />,
     [nodes, JSON.stringify(marks.edges)],
@@ -90,14 +106,28 @@ export function Graph({ scene }: { scene: GraphScene }) {
     const selected = new Set(marks.selection);
     return (
       <g class={bars?.stale ? "pgm-stale" : undefined}>
-        {nodes.map((node, index) => (!near || touches(node, near)) && (
-          <NodeView key={index} {...{ node, index, prefix, measures, detail }} look={marks.nodes[index]}
-            selected={selected.has(node.id)} cursor={cursor?.node === node.id ? cursor.row : undefined}
-            percentages={bars?.percentages ?? true}
-            numbers={detail !== "rows" ? [] : node.states.map((_, row) =>
-              [bars?.probs, bars?.priors, bars?.errors].map((vector) => number(vector, index, row)),
-            )} />
-        ))}
+        {nodes.map(
+          (node, index) =>
+            (!near || touches(node, near)) && (
+              <NodeView
+                key={index}
+                {...{ node, index, prefix, measures, detail }}
+                look={marks.nodes[index]}
+                selected={selected.has(node.id)}
+                cursor={cursor?.node === node.id ? cursor.row : undefined}
+                percentages={bars?.percentages ?? true}
+                numbers={
+                  detail !== "rows"
+                    ? []
+                    : node.states.map((_, row) =>
+                        [bars?.probs, bars?.priors, bars?.errors].map((vector) =>
+                          number(vector, index, row),
+                        ),
+                      )
+                }
+              />
+            ),
+        )}
         <ExtraLinks nodes={nodes} added={marks.added} arrows={marks.arrows} />
       </g>
     );
@@ -108,11 +138,22 @@ export function Graph({ scene }: { scene: GraphScene }) {
   const cursorDrawn = cursorNode >= 0 && (!near || touches(nodes[cursorNode], near));
   return (
     <div class="pgm-stage">
-      <div class="pgm-canvas" data-role="canvas" ref={view.ref} style={view.style} tabIndex={0} role="application"
-        aria-label={HELP} aria-activedescendant={cursorDrawn ? `${prefix}-${cursorNode}${cursorRow}` : undefined}
-        {...handlers}>
+      <div
+        class="pgm-canvas"
+        data-role="canvas"
+        ref={view.ref}
+        style={view.style}
+        tabIndex={0}
+        role="application"
+        aria-label={HELP}
+        aria-activedescendant={cursorDrawn ? `${prefix}-${cursorNode}${cursorRow}` : undefined}
+        {...handlers}
+      >
         <svg class={`pgm-drawing pgm-detail-${detail}`}>
-          <g transform={`translate(${x} ${y}) scale(${k})`}>{lines}{shapes}</g>
+          <g transform={`translate(${x} ${y}) scale(${k})`}>
+            {lines}
+            {shapes}
+          </g>
         </svg>
         {canvas.element && <Overlay canvas={canvas} />}
       </div>

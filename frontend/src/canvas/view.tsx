@@ -28,7 +28,10 @@ export function useView(bounds: Box, closest: number, pansFrom: (event: MouseEve
   const [size, setSize] = useState({ width: 0, height: 0 });
   const held = useRef(false);
   const wantedHeight = useRef(LEAST_HEIGHT);
-  const behaviour = useMemo(() => zoom<HTMLDivElement, unknown>().scaleExtent([0.002, 40]).clickDistance(3), []);
+  const behaviour = useMemo(
+    () => zoom<HTMLDivElement, unknown>().scaleExtent([0.002, 40]).clickDistance(3),
+    [],
+  );
   const selection = () => select(ref.current!);
 
   const acrossScale = Math.min(closest, Math.max(size.width - 2 * SIDE_MARGIN, 1) / bounds.width);
@@ -42,14 +45,21 @@ export function useView(bounds: Box, closest: number, pansFrom: (event: MouseEve
   behaviour.filter((event: MouseEvent) => {
     if (event.type !== "wheel") return event.button < 2 && pansFrom(event);
     // The wheel scrolls the notebook, unless the user is at work in a scene too large to read whole.
-    return event.ctrlKey || event.metaKey || (fitScale < 0.6 && ref.current!.contains(document.activeElement));
+    return (
+      event.ctrlKey ||
+      event.metaKey ||
+      (fitScale < 0.6 && ref.current!.contains(document.activeElement))
+    );
   });
   behaviour.wheelDelta(({ deltaY, deltaMode, ctrlKey }: WheelEvent) =>
     Math.max(-0.4, Math.min(0.4, -deltaY * (deltaMode ? 0.05 : ctrlKey ? 0.02 : 0.003))),
   );
 
   function centre({ x, y }: Point, k: number) {
-    behaviour.transform(selection(), zoomIdentity.translate(size.width / 2 - k * x, size.height / 2 - k * y).scale(k));
+    behaviour.transform(
+      selection(),
+      zoomIdentity.translate(size.width / 2 - k * x, size.height / 2 - k * y).scale(k),
+    );
   }
   function fit() {
     held.current = false;
@@ -88,7 +98,10 @@ export function useView(bounds: Box, closest: number, pansFrom: (event: MouseEve
     ref,
     transform,
     visible,
-    style: { minHeight: `${wantedHeight.current}px`, visibility: size.width ? undefined : "hidden" },
+    style: {
+      minHeight: `${wantedHeight.current}px`,
+      visibility: size.width ? undefined : "hidden",
+    },
     fit,
     hold,
     zoomBy,
@@ -99,16 +112,25 @@ export function useView(bounds: Box, closest: number, pansFrom: (event: MouseEve
     /** Bring a point into sight at a scale of `least` or more, moving only if need be. */
     reveal(point: Point, least: number) {
       const [x, y] = transform.apply([point.x, point.y]);
-      const inSight = x > MARGIN && x < size.width - MARGIN && y > MARGIN / 2 && y < size.height - MARGIN / 2;
+      const inSight =
+        x > MARGIN && x < size.width - MARGIN && y > MARGIN / 2 && y < size.height - MARGIN / 2;
       if (inSight && transform.k >= least) return;
       hold();
       centre(point, Math.max(least, transform.k));
     },
     /** Act on the keys that move the view, and say whether this was one. */
     onKey({ key, altKey, ctrlKey, metaKey }: KeyboardEvent): boolean {
-      const pan = altKey ? { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[key] : null;
+      const pan = altKey
+        ? { ArrowLeft: [1, 0], ArrowRight: [-1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[key]
+        : null;
       if (ctrlKey || metaKey) return false;
-      if (pan) hold(), behaviour.translateBy(selection(), (pan[0] * 80) / transform.k, (pan[1] * 80) / transform.k);
+      if (pan)
+        (hold(),
+          behaviour.translateBy(
+            selection(),
+            (pan[0] * 80) / transform.k,
+            (pan[1] * 80) / transform.k,
+          ));
       else if (key === "+" || key === "=") zoomBy(ZOOM_STEP);
       else if (key === "-") zoomBy(1 / ZOOM_STEP);
       else if (key === "0") fit();

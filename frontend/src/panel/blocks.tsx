@@ -9,7 +9,11 @@ import { Plot } from "./plot";
 import { Popup } from "./popover";
 
 function Text({ text, style, help }: Blocks["Text"]) {
-  return <div class={`pgm-text pgm-text-${style}`} title={help || undefined}>{text}</div>;
+  return (
+    <div class={`pgm-text pgm-text-${style}`} title={help || undefined}>
+      {text}
+    </div>
+  );
 }
 
 function Formula({ tex }: Blocks["Formula"]) {
@@ -17,7 +21,10 @@ function Formula({ tex }: Blocks["Formula"]) {
   const element = useRef<HTMLDivElement>(null);
   useEffect(() => {
     // Only inline formulas wrap.
-    katex?.render(`\\displaystyle ${tex}`, element.current!, { throwOnError: false, strict: false });
+    katex?.render(`\\displaystyle ${tex}`, element.current!, {
+      throwOnError: false,
+      strict: false,
+    });
   }, [katex, tex]);
   return <div class="pgm-formula" ref={element} tabIndex={0} />;
 }
@@ -29,12 +36,30 @@ function Table({ columns, rows, caption, labels, lit }: Blocks["Table"]) {
       <table>
         {caption && <caption>{caption}</caption>}
         <thead>
-          <tr>{columns.map((name, at) => (name === "" ? <td /> : <th scope="col" class={kind(at)}>{name}</th>))}</tr>
+          <tr>
+            {columns.map((name, at) =>
+              name === "" ? (
+                <td />
+              ) : (
+                <th scope="col" class={kind(at)}>
+                  {name}
+                </th>
+              ),
+            )}
+          </tr>
         </thead>
         <tbody>
           {rows.map((row, index) => (
             <tr class={lit.includes(index) ? "pgm-lit" : undefined}>
-              {row.map((cell, at) => (at < labels ? <th scope="row" class="pgm-label">{cell}</th> : <td>{cell}</td>))}
+              {row.map((cell, at) =>
+                at < labels ? (
+                  <th scope="row" class="pgm-label">
+                    {cell}
+                  </th>
+                ) : (
+                  <td>{cell}</td>
+                ),
+              )}
             </tr>
           ))}
         </tbody>
@@ -50,13 +75,28 @@ function PlotBlock({ figure, height, id }: Blocks["Plot"]) {
 }
 
 function Row({ blocks }: Blocks["Row"]) {
-  return <div class="pgm-row"><BlockList blocks={blocks} /></div>;
+  return (
+    <div class="pgm-row">
+      <BlockList blocks={blocks} />
+    </div>
+  );
 }
 
 export function BlockList({ blocks }: { blocks: Block[] }) {
   const painters: { [Kind in keyof Blocks]: ComponentType<Blocks[Kind]> } = {
-    Text, Formula, Table, Row, Popup, Button, Select, Toggle, Entry, Upload,
-    Plot: PlotBlock, Custom: CustomBlock, Number: NumberInput,
+    Text,
+    Formula,
+    Table,
+    Row,
+    Popup,
+    Button,
+    Select,
+    Toggle,
+    Entry,
+    Upload,
+    Plot: PlotBlock,
+    Custom: CustomBlock,
+    Number: NumberInput,
   };
   // A block keeps its element, and so its focus, while others come and go around it.
   const seen = new Map<string, number>();

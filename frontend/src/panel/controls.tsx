@@ -17,16 +17,30 @@ export function Button(props: Blocks["Button"] & { role?: "menuitem" }) {
   const call = useControl(props.id);
   const bare = icon && !role;
   return (
-    <button type="button" role={role} disabled={disabled} onClick={() => call()}
+    <button
+      type="button"
+      role={role}
+      disabled={disabled}
+      onClick={() => call()}
       class={`pgm-button${bare ? " pgm-square" : ""}${primary ? " pgm-primary" : ""}${pressed ? " pgm-pressed" : ""}`}
-      aria-label={bare ? label : undefined} aria-pressed={role ? undefined : (pressed ?? undefined)}
-      title={help || (bare ? label : undefined)}>
+      aria-label={bare ? label : undefined}
+      aria-pressed={role ? undefined : (pressed ?? undefined)}
+      title={help || (bare ? label : undefined)}
+    >
       {bare ? <Icon name={icon} /> : label}
     </button>
   );
 }
 
-function Field({ label, help, children }: { label: string; help: string; children: ComponentChildren }) {
+function Field({
+  label,
+  help,
+  children,
+}: {
+  label: string;
+  help: string;
+  children: ComponentChildren;
+}) {
   return (
     <label class="pgm-field" title={help || undefined}>
       <span class="pgm-field-label">{label}</span>
@@ -40,8 +54,12 @@ export function Select(props: Blocks["Select"]) {
   const call = useControl(props.id);
   return (
     <Field {...props}>
-      <select aria-label={props.label} value={props.value ?? ""} disabled={props.disabled}
-        onChange={(event) => call(event.currentTarget.value)}>
+      <select
+        aria-label={props.label}
+        value={props.value ?? ""}
+        disabled={props.disabled}
+        onChange={(event) => call(event.currentTarget.value)}
+      >
         {props.options.map(({ value, label, disabled, help }) => (
           <option value={value} disabled={disabled} title={help || undefined}>
             {(label || value) + (disabled && help ? ` — ${help}` : "")}
@@ -59,7 +77,8 @@ function useInput(value: string, onCommit: (input: HTMLInputElement) => void) {
   const shown = useRef(value);
   useLayoutEffect(() => {
     const input = ref.current!;
-    if (!editing.current && (shown.current !== value || document.activeElement !== input)) input.value = value;
+    if (!editing.current && (shown.current !== value || document.activeElement !== input))
+      input.value = value;
     shown.current = value;
   });
   useLayoutEffect(() => void (ref.current!.value = value), []);
@@ -82,20 +101,34 @@ export function Entry(props: Blocks["Entry"]) {
   const input = useInput(props.value, ({ value }) => call(value));
   return (
     <Field {...props}>
-      <input type="text" {...input} aria-label={props.label} placeholder={props.placeholder}
-        disabled={props.disabled} />
+      <input
+        type="text"
+        {...input}
+        aria-label={props.label}
+        placeholder={props.placeholder}
+        disabled={props.disabled}
+      />
     </Field>
   );
 }
 
 export function NumberInput(props: Blocks["Number"]) {
   const call = useControl(props.id);
-  const input = useInput(String(props.value), (field) => field.value && field.reportValidity() && call(field.valueAsNumber));
+  const input = useInput(
+    String(props.value),
+    (field) => field.value && field.reportValidity() && call(field.valueAsNumber),
+  );
   return (
     <Field {...props}>
-      <input {...input} {...({ type: props.slider ? "range" : "number" } as { type: "range" })}
-        aria-label={props.label} disabled={props.disabled}
-        min={props.low ?? undefined} max={props.high ?? undefined} step={props.step ?? "any"} />
+      <input
+        {...input}
+        {...({ type: props.slider ? "range" : "number" } as { type: "range" })}
+        aria-label={props.label}
+        disabled={props.disabled}
+        min={props.low ?? undefined}
+        max={props.high ?? undefined}
+        step={props.step ?? "any"}
+      />
       {props.slider && <span class="pgm-field-value">{props.value}</span>}
     </Field>
   );
@@ -107,8 +140,13 @@ export function Toggle(props: Blocks["Toggle"]) {
   useLayoutEffect(() => void (ref.current!.checked = props.value), [props.value]);
   return (
     <Field {...props}>
-      <input type="checkbox" ref={ref} aria-label={props.label} disabled={props.disabled}
-        onChange={(event) => call(event.currentTarget.checked)} />
+      <input
+        type="checkbox"
+        ref={ref}
+        aria-label={props.label}
+        disabled={props.disabled}
+        onChange={(event) => call(event.currentTarget.checked)}
+      />
     </Field>
   );
 }
@@ -120,7 +158,9 @@ export function Upload({ id, label, help, accept, disabled }: Blocks["Upload"]) 
     const file = input.files?.[0];
     if (!file) return;
     const fits = file.size <= LARGEST_UPLOAD;
-    setRefusal(fits ? "" : `${file.name} is over 7 MB. Put it beside the notebook, and give its path.`);
+    setRefusal(
+      fits ? "" : `${file.name} is over 7 MB. Put it beside the notebook, and give its path.`,
+    );
     if (fits) send("control", { id, arguments: [file.name] }, [await file.arrayBuffer()]);
     input.value = "";
   }
@@ -128,9 +168,18 @@ export function Upload({ id, label, help, accept, disabled }: Blocks["Upload"]) 
     <>
       <label class="pgm-button pgm-upload" title={help || undefined}>
         {label}
-        <input type="file" accept={accept} disabled={disabled} onChange={(event) => upload(event.currentTarget)} />
+        <input
+          type="file"
+          accept={accept}
+          disabled={disabled}
+          onChange={(event) => upload(event.currentTarget)}
+        />
       </label>
-      {refusal && <div class="pgm-text pgm-text-error" role="alert">{refusal}</div>}
+      {refusal && (
+        <div class="pgm-text pgm-text-error" role="alert">
+          {refusal}
+        </div>
+      )}
     </>
   );
 }

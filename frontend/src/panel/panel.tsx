@@ -8,12 +8,22 @@ export function Tabs({ frame: { tabs, open } }: { frame: Frame }) {
   const { send } = useConnection();
   if (!tabs.length) return null;
   return (
-    <div class="pgm-tabs" role="tablist" aria-label="Panel"
-      onKeyDown={(event) => moveFocus(event, "ArrowLeft", "ArrowRight")}>
+    <div
+      class="pgm-tabs"
+      role="tablist"
+      aria-label="Panel"
+      onKeyDown={(event) => moveFocus(event, "ArrowLeft", "ArrowRight")}
+    >
       {tabs.map((title) => (
-        <button key={title} type="button" role="tab" class="pgm-tab" aria-selected={title === open}
+        <button
+          key={title}
+          type="button"
+          role="tab"
+          class="pgm-tab"
+          aria-selected={title === open}
           tabIndex={title === (open ?? tabs[0]) ? 0 : -1}
-          onClick={() => send("tab", { title: title === open ? null : title })}>
+          onClick={() => send("tab", { title: title === open ? null : title })}
+        >
           {title}
         </button>
       ))}

@@ -45,7 +45,15 @@ function template(element: HTMLElement) {
   };
 }
 
-export function Plot({ figure, height, onClick }: { figure: Figure; height: number; onClick?(point: PlotPoint): void }) {
+export function Plot({
+  figure,
+  height,
+  onClick,
+}: {
+  figure: Figure;
+  height: number;
+  onClick?(point: PlotPoint): void;
+}) {
   const plotly = useLibrary<Plotly>("plotly");
   const ref = useRef<PlotElement>(null);
   const clicked = useRef(onClick);
@@ -71,7 +79,13 @@ export function Plot({ figure, height, onClick }: { figure: Figure; height: numb
     if (!plotly || !width) return;
     // A figure that is replaced before the browser's next frame is never drawn.
     const request = requestAnimationFrame(() => {
-      const layout = { uirevision: true, ...figure.layout, template: template(element), width, height };
+      const layout = {
+        uirevision: true,
+        ...figure.layout,
+        template: template(element),
+        width,
+        height,
+      };
       void plotly.react(element, figure.data, layout, CONFIG);
       element.removeAllListeners("plotly_click");
       element.on("plotly_click", ({ points: [{ curveNumber, pointNumber, x, y }] }) =>

@@ -9,7 +9,9 @@ import { Button } from "./controls";
 /** Move among the buttons of the element that hears the key. */
 export function moveFocus(event: KeyboardEvent, previous: string, next: string): void {
   if (event.key !== previous && event.key !== next) return;
-  const items = [...(event.currentTarget as HTMLElement).querySelectorAll<HTMLElement>("button:enabled")];
+  const items = [
+    ...(event.currentTarget as HTMLElement).querySelectorAll<HTMLElement>("button:enabled"),
+  ];
   const at = items.indexOf(event.target as HTMLElement) + (event.key === next ? 1 : -1);
   items.at(at % items.length)?.focus();
   event.preventDefault();
@@ -59,13 +61,21 @@ export function Popover({ label, blocks, anchor, onClose }: PopoverProps) {
     if (event.key === "Escape") onClose();
     else if (isMenu) moveFocus(event, "ArrowUp", "ArrowDown");
   };
-  const content: ComponentChildren = isMenu
-    ? blocks.map((block) => <Button {...(block as Blocks["Button"])} role="menuitem" />)
-    : <BlockList blocks={blocks} />;
+  const content: ComponentChildren = isMenu ? (
+    blocks.map((block) => <Button {...(block as Blocks["Button"])} role="menuitem" />)
+  ) : (
+    <BlockList blocks={blocks} />
+  );
   return (
-    <div ref={ref} popover="manual" class={`pgm-popover ${isMenu ? "pgm-menu" : "pgm-dialog"}`}
-      role={isMenu ? "menu" : "dialog"} aria-label={label} onKeyDown={onKeyDown}
-      onClick={() => isMenu && onClose()}>
+    <div
+      ref={ref}
+      popover="manual"
+      class={`pgm-popover ${isMenu ? "pgm-menu" : "pgm-dialog"}`}
+      role={isMenu ? "menu" : "dialog"}
+      aria-label={label}
+      onKeyDown={onKeyDown}
+      onClick={() => isMenu && onClose()}
+    >
       {content}
     </div>
   );
@@ -77,9 +87,17 @@ export function Popup({ label, help, icon, blocks, disabled }: Blocks["Popup"]) 
   const anchor = () => button.current!.getBoundingClientRect();
   return (
     <>
-      <button type="button" ref={button} class={`pgm-button${icon ? " pgm-square" : ""}`} disabled={disabled}
-        aria-label={label} title={help || label} aria-haspopup="true" aria-expanded={open}
-        onClick={() => setOpen(!open)}>
+      <button
+        type="button"
+        ref={button}
+        class={`pgm-button${icon ? " pgm-square" : ""}`}
+        disabled={disabled}
+        aria-label={label}
+        title={help || label}
+        aria-haspopup="true"
+        aria-expanded={open}
+        onClick={() => setOpen(!open)}
+      >
         {!icon && label}
         <Icon name={icon || "down"} />
       </button>

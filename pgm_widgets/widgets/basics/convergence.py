@@ -30,7 +30,7 @@ class Convergence(Feature):
         self.errors: dict[float, float] = {}
         self._was_exact = True
 
-    def new_watcher(self) -> Callable[[Any], None] | None:
+    def new_watcher(self) -> Callable[[Any], bool] | None:
         """Forget the last run, and give what measures the error of the next one's results."""
         widget = self.widget
         if self._was_exact and not widget.engine.exact and widget.open_tab is None:
@@ -43,7 +43,9 @@ class Convergence(Feature):
             return None
         model, evidence = widget.queried_model, widget.evidence
 
-        def watch(result: Any) -> None:
+        def watch(result: Any) -> bool:
+            if hasattr(result, "standard_errors"):
+                return False  # Samplers' tabs work out the error from the draws.
             if not found:
                 found.append(cheap_exact(model, evidence, _CHEAP_ENTRIES))
             times = clock(result.history)[1]
@@ -51,6 +53,7 @@ class Convergence(Feature):
                 errors.clear()  # The run has been started again.
             if found[0] is not None and len(times):
                 errors[float(times[-1])] = float(np.abs(result.probs - found[0].probs).max())
+            return found[0] is not None
 
         return watch
 
