@@ -108,25 +108,39 @@ def test_a_peer_reads_what_we_write(shared, tmp_path, name, extension):
 @pytest.mark.peers
 @pytest.mark.filterwarnings("ignore::pgm_widgets.FileWarning")
 def test_files_that_the_peers_scramble(tmp_path):
-    """Neither peer reads the type BAYES as it is specified, nor pyAgrum the type MARKOV."""
+    """Each peer writes some tables in an order of its own, and we read what it meant."""
     import pyagrum
-    from pgmpy.readwrite import UAIReader
+    from pgmpy.readwrite import UAIReader, UAIWriter
 
-    path, markov, expected = (
-        str(tmp_path / "a.uai"),
-        GARDEN.to_markov_net(),
-        pgm.infer(GARDEN).probs,
-    )
-    pgm.save(markov, path)
-    theirs = pgm.infer(as_model(UAIReader(path).get_model()))
-    assert [p for i in range(3) for p in theirs[f"var_{i}"].probs] == pytest.approx(expected)
-    for save, model, name in (
-        (pyagrum.saveBN, GARDEN, "a.uai"),
-        (pyagrum.saveMRF, markov, "a.uai"),
-        (pyagrum.saveBN, GARDEN, "a.xdsl"),
+    rng = np.random.default_rng(0)
+    # By size and then by name, as pgmpy numbers them.
+    sizes = {"A": 2, "B": 2, "C": 3, "D": 4}
+    parents = {"B": ["C", "A", "D"], "A": ["D", "C"]}
+    tables = {
+        name: rng.dirichlet([1] * size, [sizes[parent] for parent in parents.get(name, ())])
+        for name, size in sizes.items()
+    }
+    net = pgm.BayesNet(sizes, parents, tables)
+    markov, joint = net.to_markov_net(), pgm.infer(net).joint(*sizes).values
+
+    def assert_joint(model, names):
+        assert pgm.infer(model).joint(*names).values == pytest.approx(joint, abs=1e-5)
+
+    uai, xdsl = str(tmp_path / "a.uai"), str(tmp_path / "a.xdsl")
+    pgm.save(markov, uai)
+    assert_joint(as_model(UAIReader(uai).get_model()), [f"var_{i}" for i in range(4)])
+    for save, model, path, names in (
+        (pyagrum.saveBN, net, uai, "0123"),
+        (pyagrum.saveMRF, markov, uai, "0123"),
+        (pyagrum.saveBN, net, xdsl, sizes),
     ):
-        save(pgm.to_pyagrum(model), str(tmp_path / name))
-        assert "pyAgrum wrote this file" in repr(pgm.load(tmp_path / name))
+        save(pgm.to_pyagrum(model), path)
+        assert_joint(pgm.load(path), names)
+        assert "pyAgrum wrote this file" in repr(pgm.load(path))
+    for model in net, markov:
+        UAIWriter(pgm.to_pgmpy(model)).write(uai)
+        assert type(pgm.load(uai)) is type(model)
+        assert_joint(pgm.load(uai), "0123")
 
 
 @pytest.mark.peers

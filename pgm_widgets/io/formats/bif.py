@@ -23,7 +23,10 @@ from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.models.rules import NoisyMax
 
 _BLOCK = re.compile(rf'[\s;]*+(?i:(network|variable|probability))\b((?:[^{{}};"]++|{STRING})*+)\{{')
-_ROW = re.compile(rf'\s*+\(((?:[^)"]++|{STRING})*+)\)([^;(}}]*+);')
+# A state such as [0,1) has a parenthesis of its own, which the label's next state or end follows.
+_LABEL = rf'(?:[^)"]++|{STRING}|\)(?=\s*+(?:\)|,[^;()\n]{{0,200}}+[()])))*+'
+_ROW = re.compile(rf"\s*+\(({_LABEL})\)([^;(}}]*+);")
+_INTERVAL_OR_NAME = re.compile(r"[(\[][^,]{1,50}+,[^,\])]{1,50}+[\])]|[^,\s][^,]*+")
 # A property runs to its semicolon or, where that is forgotten, to the next statement's line.
 _PROPERTY_TEXT = (
     rf'(?:[^;"\n}}=]++|=\s*+|{STRING}|\}}(?=[^\n;]{{0,200}}+;)'
@@ -33,7 +36,7 @@ _PROPERTY_TEXT = (
 _STATEMENT = re.compile(
     r"[\s;]*+(?:"
     rf'(?i:type\s++discrete)\s*+\[\s*+(?P<count>[0-9]{{1,9}})\s*+\]\s*+=?\s*+\{{(?P<states>(?:[^{{}}"]++|{STRING})*+)\}}'
-    rf'|(?P<rows>(?:\((?:[^)"]++|{STRING})*+\)[^;(}}]*+;\s*+)++)'
+    rf"|(?P<rows>(?:\({_LABEL}\)[^;(}}]*+;\s*+)++)"
     r"|(?i:table)\b(?P<table>[^;{}]*+);"
     r"|(?i:default)\b(?P<default>[^;{}]*+);"
     rf"|(?i:property)\b(?P<property>{_PROPERTY_TEXT})"
@@ -130,10 +133,12 @@ def _read_variable(draft: Draft, name: str, statements: Statements, at: int) -> 
 
 
 def _names(text: str, count: int) -> list[str]:
-    """Names as BIF separates them or, if that gives too many, with spaces in them."""
+    """Names as BIF separates them or, if that gives too many, with spaces or intervals."""
     names = words(text)
-    if len(names) > count == text.count(",") + 1:
-        return [unquoted(name.strip()) for name in text.split(",")]
+    if len(names) > count:
+        for parts in text.split(","), _INTERVAL_OR_NAME.findall(text):
+            if len(parts) == count:
+                return [unquoted(part.strip()) for part in parts]
     return names
 
 
@@ -196,7 +201,7 @@ def _rows(
         stride = parents + width + 2
         rows, rest = divmod(len(tokens), stride)
         marks = tokens[parents::stride].count(")"), tokens[stride - 1 :: stride].count(";")
-        if not rest and marks == (rows, rows):
+        if not rest and marks == (rows, rows) and text.count("(") == rows:
             columns = [tokens[column::stride] for column in range(stride - 1)]
             try:
                 return [*zip(*columns[:parents], strict=True)], np.array(

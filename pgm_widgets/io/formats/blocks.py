@@ -7,10 +7,12 @@ from pgm_widgets.io.formats.source import STRING, Source, unquoted, words
 from pgm_widgets.kernels.arrays import Floats
 
 MAX_NESTING = 100
+# pyAgrum names intervals without quotes: ([0;1.5[ [1.5;3]).
+_INTERVALS = r"\((?:[(\[][-+.\w]++;[-+.\w]++[\[\])]\s*+)++\)\s*+"
 # Only Hugin's expressions and instances have a "=" of their own. Elsewhere one is a lost ";".
 _ITEM = re.compile(
     r"[\s;\x1a]*+(?:"
-    rf'(?P<key>\w++)\s*+=\s*+(?P<value>(?:[^;{{}}"=]++|{STRING})*+)(?:;|(?=\}}))'
+    rf'(?P<key>\w++)\s*+=\s*+(?P<value>{_INTERVALS}|(?:[^;{{}}"=]++|{STRING})*+)(?:;|(?=\}}))'
     r"|(?P<close>\})"
     rf'|(?P<header>(?:[^;{{}}"=]++|{STRING})++|\w++\s*+=[^;{{}}"=]*+|instance\b[^{{}}]*+)\{{'
     rf'|(?P<expression>(?i:model_data))\s*+=(?:[^;{{}}"]++|{STRING})*+;'

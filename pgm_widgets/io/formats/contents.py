@@ -6,12 +6,6 @@ from typing import Any, NamedTuple
 
 from pgm_widgets.models.base import Model
 
-# In UAI and XDSL, pyAgrum 3.3 writes a table's axes in another order than the file names them.
-BY_PYAGRUM = (
-    "pyAgrum wrote this file, and may have scrambled tables with several parents. They are read as "
-    "the format specifies. To be safe, save as BIF in pyAgrum, or use from_pyagrum()."
-)
-
 
 @dataclass(frozen=True)
 class Contents:

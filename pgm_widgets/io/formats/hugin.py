@@ -28,6 +28,9 @@ _UNSUPPORTED = {
     "function": "is a function node",
     "instance": "is an instance of a class",
 }
+# Spares most tables the search for rows of ones.
+_TWO_ONES = re.compile(r" 1(?:\.0*+)?\s++1(?:\.0*+)?\s")
+_NO_TABLE = "has an equation without a table"
 _UNUSED = {
     "state_values": "the states' numeric values",
     "experience": "experience counts",
@@ -81,6 +84,8 @@ def read(source: Source) -> Contents:
         name, *parents = [known.get(member, member) for member in (*heads, *parents)]
         _read_potential(draft, name, parents, block)
     draft.require_tables("Is the file cut short?")
+    if clones:
+        _start_the_uncloned(draft, first)
     return draft.finish()
 
 
@@ -123,20 +128,44 @@ def _spread_over_time(
     return {clone: at(name, 0) for clone, name in masters.items()}
 
 
+def _start_the_uncloned(draft: Draft, first: dict[str, str]) -> None:
+    """A child of a clone that has no clone itself is absent from Hugin's step 0."""
+    cloned = set(first.values())
+    for name, parents in list(draft.parents.items()):
+        start = at(name.removesuffix("[t]"), 0)
+        if start not in cloned and any(parent.endswith("[t-1]") for parent in parents):
+            draft.uniform(start, draft.connect(start, (), draft.places[name]))
+
+
 def _read_potential(draft: Draft, name: str, parents: list[str], block: Block) -> None:
     shape = draft.connect(name, parents, block.at)
     fields = block.fields
+    has_equation = "model_data" in fields
     if "data" in fields:
-        draft.fill(name, shape, block.numbers("data"))
-        if "model_data" in fields:
+        data = block.flat("data")
+        draft.fill(name, shape, draft.source.numbers(data, block.place("data")))
+        if _TWO_ONES.search(data) and _untouched_rows_to_uniform(draft, name) and has_equation:
+            raise draft.source.unsupported(name, _NO_TABLE, block.at)
+        if has_equation:
             draft.remark("The stored tables of {} are used, and their expressions left out.", name)
-    elif "model_data" in fields:
-        raise draft.source.unsupported(name, "has an equation without a table", block.at)
+    elif has_equation:
+        raise draft.source.unsupported(name, _NO_TABLE, block.at)
     else:
         draft.uniform(name, shape)
     for key in ("experience", "fading"):
         if key in fields:
             draft.leave_out(_UNUSED[key])
+
+
+def _untouched_rows_to_uniform(draft: Draft, name: str) -> bool:
+    """Hugin fills a new table with ones. Say whether any row was still so."""
+    table = cast(Floats, draft.tables[name])
+    untouched = (table == 1).all(axis=-1)
+    if table.shape[-1] == 1 or not untouched.any():
+        return False
+    table[untouched] = 1 / table.shape[-1]
+    draft.remark("Rows of ones, as Hugin starts a table, are taken as uniform in {}.", name)
+    return True
 
 
 def write(contents: Contents) -> Exported:

@@ -33,6 +33,7 @@ _UNUSED = {
 }
 _UNDEFINED = ("*", "@undef", "@imposs")
 _ENTRY = re.compile(rf'\s*+({STRING}|[^,"]*+)\s*+,?')
+_GAP = re.compile(r"[(,]\s*+,")
 _INDEX = re.compile(r"#[0-9]{1,9}")
 
 
@@ -123,11 +124,18 @@ def _is_continuous(node: Block) -> bool:
     return node.text("discrete").upper() == "FALSE"
 
 
+def _entries(node: Block, key: str) -> list[str]:
+    """A list in which an empty entry keeps its place."""
+    listed = node.text(key).removeprefix("(").removesuffix(")")
+    return [unquoted(entry).strip() for entry in _ENTRY.findall(listed)[:-1]]
+
+
 def _states(draft: Draft, name: str, node: Block) -> list[str]:
     levels = node.numbers("levels").tolist()
-    listed = node.text("statetitles").removeprefix("(").removesuffix(")")
-    titles = [unquoted(title).strip() for title in _ENTRY.findall(listed)[:-1]]
+    titles = _entries(node, "statetitles")
     if states := node.words("states"):
+        if _GAP.search(node.text("states")):
+            return state_names(_entries(node, "states"), levels)
         if levels:
             draft.leave_out("the states' numeric values")
         if any(titles):
@@ -175,6 +183,9 @@ def _read_table(draft: Draft, name: str, node: Block) -> None:
     elif node.text("equation"):
         feature = "has an equation without a table (Netica's Equation to Table makes one)"
         raise draft.source.unsupported(name, feature, node.place("equation"))
+    elif len(shape) == 1 and name in draft.evidence:
+        # An input: with its finding entered, its prior changes no posterior.
+        draft.uniform(name, shape)
     if node.text("equation"):
         draft.remark("The stored tables of {} are used, and their equations left out.", name)
         if node.text("eqndirty").upper() == "TRUE":

@@ -7,6 +7,7 @@ last variable is the child. Variables and states have no names, so they are "0",
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import islice
 from math import prod
 from typing import Any, cast
@@ -16,7 +17,8 @@ from pgm_widgets.core.errors import EvidenceError, ModelError, ParseError, TooLa
 from pgm_widgets.core.evidence import Evidence
 from pgm_widgets.core.factor import Factor
 from pgm_widgets.core.tables import MAX_AXES
-from pgm_widgets.io.formats.contents import BY_PYAGRUM, Contents, Exported
+from pgm_widgets.io.formats import agrum_order
+from pgm_widgets.io.formats.contents import Contents, Exported
 from pgm_widgets.io.formats.source import InvalidModel, Source
 from pgm_widgets.io.formats.writing import written_rows
 from pgm_widgets.kernels.arrays import Floats
@@ -26,8 +28,10 @@ from pgm_widgets.models.undirected import FactorGraph, MarkovNet
 
 MAX_FILE_STATES = 10 * MAX_STATES
 _TYPE = re.compile(r"\s*+(MARKOV|BAYES)\b", re.IGNORECASE)
-# Its comments and spacing give pyAgrum's files away.
-_PYAGRUMS_START = re.compile(r"MARKOV\n\d+ # nbr Nodes\n|BAYES\n\d+\n(?:\d++ )++\n\d+\n[\d ]+   # ")
+_REVERSED = (
+    "The tables are conditional distributions only if each scope's first variable runs fastest, "
+    "as pgmpy writes them, so they are read in that order and not the format's."
+)
 
 
 class _Numbers:
@@ -65,9 +69,8 @@ class _Numbers:
             raise self.error("Expected the end of the file.", self.at)
 
 
-def read(source: Source) -> Contents:
-    notes = [BY_PYAGRUM] if _PYAGRUMS_START.match(source.text) else []
-    source = source.without_comments("#")
+def read(commented: Source) -> Contents:
+    source = commented.without_comments("#")
     if not (kind := _TYPE.match(source.text)):
         raise source.expected("MARKOV or BAYES", 0)
     is_directed = kind[1].upper() == "BAYES"
@@ -78,10 +81,12 @@ def read(source: Source) -> Contents:
         raise TooLarge(f"The file has {sum(sizes):,} states; the limit is {MAX_FILE_STATES:,}.")
     states = {size: as_states("", size) for size in set(sizes)}
     domain = Domain(tuple(map(str, range(count))), tuple(map(states.__getitem__, sizes)))
-    scopes = []
+    listed = []
     for _ in range(*numbers.integers(1, 0, 2**31, "the number of factors")):
         (arity,) = numbers.integers(1, 0, MAX_AXES, "the size of a scope")
-        scopes.append(numbers.integers(arity, 0, count - 1, "a variable"))
+        listed.append(numbers.integers(arity, 0, count - 1, "a variable"))
+    scopes = agrum_order.uai_scopes(commented, listed)
+    notes = [agrum_order.NOTE] if scopes != listed else []
     tables, places = [], []
     for scope in scopes:
         shape = [sizes[variable] for variable in scope]
@@ -97,6 +102,9 @@ def read(source: Source) -> Contents:
             return Contents(_bayes_net(domain, names, tables, Metadata(notes=tuple(notes))))
         except ModelError as error:
             notes.append(f"Loaded as a factor graph, though the file's type is BAYES: {error}")
+        with suppress(ModelError):
+            turned = [table.reshape(table.shape[::-1]).T for table in tables]
+            return Contents(_bayes_net(domain, names, turned, Metadata(notes=(_REVERSED,))))
     factors = []
     for variables, table, at in zip(names, tables, places, strict=True):
         try:

@@ -1,12 +1,14 @@
 """Reading XDSL."""
 
 from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from pgm_widgets.io.formats.contents import BY_PYAGRUM, Contents
+from pgm_widgets.io.formats import agrum_order
+from pgm_widgets.io.formats.contents import Contents
 from pgm_widgets.io.formats.draft import NETWORK, Draft
 from pgm_widgets.io.formats.levels import state_names
 from pgm_widgets.io.formats.markup import XmlSource, parse_xml, text_of
@@ -57,8 +59,6 @@ class _Reader:
         else:
             for node in nodes:
                 self._define(self.names[node.get("id", "")], self._parents(node), node)
-        if "created by pyAgrum" in self.xml.text[: self.xml.root_start]:
-            draft.remark(BY_PYAGRUM)
         self._annotate()
         cases = self._cases(is_static=steps is None)
         return replace(draft.finish(), cases=cases, steps=steps or None)
@@ -102,7 +102,17 @@ class _Reader:
 
     def _parents(self, node: Element) -> list[str]:
         listed = node.findtext("parents", "").split()
+        if len(listed) > 1 and self._is_by_pyagrum:
+            self.draft.remark(agrum_order.NOTE)
+            listed.reverse()
         return [*map(self.names.get, listed, listed)]
+
+    @cached_property
+    def _is_by_pyagrum(self) -> bool:
+        apps = [f'app="{genie.get("app")}"' for genie in self.root.findall("extensions/genie")]
+        return agrum_order.wrote_xdsl(
+            self.xml, self.xml.text[: self.xml.root_start] + "".join(apps)
+        )
 
     def _define(self, name: str, parents: list[str], node: Element) -> None:
         shape = self.draft.connect(name, parents, node)
@@ -204,6 +214,8 @@ class _Reader:
             if not is_static:
                 self.draft.leave_out("cases over time")
                 continue
+            if other := [f"<{part.tag[:40]}>" for part in case if part.tag != "evidence"]:
+                self.draft.remark("These parts of the cases are left out: {}.", *other)
             findings = {}
             for finding in case.findall("evidence"):
                 node, state = finding.get("node", ""), finding.get("state", "")
