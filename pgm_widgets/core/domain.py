@@ -47,6 +47,12 @@ def as_states(variable: str, states: StatesLike) -> States:
     return names
 
 
+def flattened(names: Iterable[Any]) -> list[Any]:
+    """Names that were given one by one, or in lists."""
+    groups = (n if isinstance(n, Iterable) and not isinstance(n, str) else [n] for n in names)
+    return [name for group in groups for name in group]
+
+
 def most_repeated(names: Iterable[str]) -> str:
     return Counter(names).most_common(1)[0][0]
 

@@ -1,6 +1,7 @@
 """Evidence: what is known about some variables, checked against their states."""
 
 from collections.abc import Iterator, Mapping, Set, Sized
+from math import isnan
 from typing import Any
 
 import numpy as np
@@ -56,8 +57,12 @@ def describe_finding(variable: str, finding: Finding) -> str:
     return f"{variable} = {{{', '.join(f'{state}: {x:.3g}' for state, x in finding.items())}}}"
 
 
+def _is_blank(given: object) -> bool:
+    return given is None or (isinstance(given, float) and isnan(given))
+
+
 class Evidence(Mapping[str, Finding]):
-    """Checked findings on the variables of `domain`. A finding of None is no finding."""
+    """Checked findings on the variables of `domain`. None and NaN are no finding."""
 
     __slots__ = ("_findings", "_likelihoods", "_observed", "domain")
 
@@ -81,7 +86,7 @@ class Evidence(Mapping[str, Finding]):
             if type(given) is str:
                 self._observed.append(domain.state_start[index] + state_index(name, states, given))
                 self._findings[name] = given
-            elif given is not None:
+            elif not _is_blank(given):
                 self._findings[name], self._likelihoods[index] = read_finding(name, states, given)
 
     @property

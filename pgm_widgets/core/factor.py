@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pgm_widgets.core.domain import Domain, States, StatesLike, most_repeated, state_index
+from pgm_widgets.core.domain import (
+    Domain,
+    States,
+    StatesLike,
+    flattened,
+    most_repeated,
+    state_index,
+)
 from pgm_widgets.core.errors import ModelError, UnknownName
 from pgm_widgets.core.tables import as_table, check_table_size, weights
 from pgm_widgets.kernels.arrays import Floats
@@ -168,8 +175,7 @@ class Factor:
         return "\n".join(lines)
 
     def _axes(self, variables: Iterable[str | Iterable[str]]) -> tuple[int, ...]:
-        groups = ([item] if isinstance(item, str | int) else item for item in variables)
-        return tuple(dict.fromkeys(self.domain.index(name) for group in groups for name in group))
+        return tuple(dict.fromkeys(map(self.domain.index, flattened(variables))))
 
     def _without(self, axes: tuple[int, ...]) -> dict[str, States]:
         return {name: self.domain[name] for at, name in enumerate(self.domain) if at not in axes}

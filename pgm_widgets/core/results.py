@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from pgm_widgets.core.domain import Domain, States, state_index
+from pgm_widgets.core.domain import Domain, States, flattened, state_index
 from pgm_widgets.core.errors import ModelError, SettingError
 from pgm_widgets.core.factor import Factor
 from pgm_widgets.kernels.arrays import Floats, Ints
@@ -105,9 +105,9 @@ class Posterior(Mapping[str, Marginal]):
     def __len__(self) -> int:
         return len(self.domain)
 
-    def joint(self, *variables: str) -> Factor:
+    def joint(self, *variables: str | Iterable[str]) -> Factor:
         """The joint distribution of any variables given the evidence, with axes in that order."""
-        names = tuple(self[name].variable for name in variables)
+        names = tuple(self[name].variable for name in flattened(variables))
         if len(set(names)) < len(names) or not names:
             raise SettingError("A joint needs one or more variables, each named once.")
         if len(names) == 1:

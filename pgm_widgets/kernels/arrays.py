@@ -1,6 +1,7 @@
 """Array types, and the flat form of a model that every kernel reads."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+# numba compiles a callee once more for each literal that it is passed. These hide the literal.
+any_int = cast(Callable[[int], int], np.int64)
+any_bool = cast(Callable[[bool], bool], np.bool_)
 
 
 class FlatFactors(NamedTuple):

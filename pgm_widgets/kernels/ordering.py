@@ -6,7 +6,7 @@ date edge by edge, so a step costs time only near the eliminated variable.
 
 import numpy as np
 
-from pgm_widgets.kernels.arrays import Floats, Ints
+from pgm_widgets.kernels.arrays import Floats, Ints, any_int
 from pgm_widgets.kernels.jit import inner_loop, kernel
 from pgm_widgets.kernels.restriction import Restriction
 
@@ -36,7 +36,7 @@ def greedy_order(
     # A tournament: node i holds the better variable of nodes 2i and 2i + 1.
     scores, winners = np.empty(count), np.empty(2 * count, np.int64)
     order = np.empty(count, np.int64)
-    stage, placed = np.int64(-1), 0
+    stage, placed = any_int(-1), 0
     while placed < count:
         if stage < 0 or scores[winners[1]] == np.inf:
             stage += 1

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_widgets.kernels.arrays import FlatFactors, Floats, Ints
+from pgm_widgets.kernels.arrays import FlatFactors, Floats, Ints, any_int
 from pgm_widgets.kernels.clusters import (
     END,
     FIRST,
@@ -269,7 +269,7 @@ def _list_operands(
     in_logs: bool,
 ) -> tuple[int, int]:
     """Describe a task's inputs and then its outputs. Count the inputs, and all of them."""
-    tables, count = tree.tables, np.int64(0)
+    tables, count = tree.tables, any_int(0)
     distributing = not collecting and space.cursor[GOAL] != BEST_STATES
     source = cluster if distributing else tables[cluster, INPUT]
     while source >= 0:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_widgets.kernels.arrays import Bools, FlatFactors, Ints
+from pgm_widgets.kernels.arrays import Bools, FlatFactors, Ints, any_int
 from pgm_widgets.kernels.jit import inner_loop, subroutine
 
 _NEEDED, _TAKEN, _NUMBER, _CHOSEN = range(4)
@@ -73,7 +73,7 @@ def _choose(flat: FlatFactors, focus: Focus, codes: Ints, work: Ints) -> tuple[i
                 needed[flat.scopes[slot]] = 1
         else:
             taken[variable] = 1
-    count = np.int64(0)
+    count = any_int(0)
     for factor in range(len(flat.table_start)):
         if focus.has_zero[factor] and not taken[factor]:
             taken[factor], chosen[count] = 1, factor

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgm_widgets.kernels.arrays import FlatFactors, Floats, Ints
+from pgm_widgets.kernels.arrays import FlatFactors, Floats, Ints, any_bool, any_int
 from pgm_widgets.kernels.clusters import SIZE, ClusterTree, cluster_tree
 from pgm_widgets.kernels.jit import kernel
 from pgm_widgets.kernels.passes import (
@@ -84,12 +84,12 @@ def infer_cheap_rows(
             own_order = in_turn[: len(own_codes)]
         likelihoods = row_likelihoods(part.state_start, own_codes)
         model = restrict(part, likelihoods)
-        tree = cluster_tree(model, own_order, stages, np.inf, np.bool_(False))
+        tree = cluster_tree(model, own_order, stages, np.inf, any_bool(False))
         if tree.cost > _LARGEST_ROW_COST:
             return row, True
         buffer = np.empty(tree.entries + tree.spare)
         space = prepare(part, likelihoods, model, tree, stages, goal, buffer)
-        sweep(part.state_start, model, tree, stages, space, np.int64(-1), np.inf)
+        sweep(part.state_start, model, tree, stages, space, any_int(-1), np.inf)
         log_z[row] = read_row(part, model, tree, space, weights[row], counts, target, probs[row])
         work -= tree.cost + 100 * len(tree.tables) + 10 * len(order)
         row += 1

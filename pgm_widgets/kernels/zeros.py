@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pgm_widgets.kernels.arrays import Bools, FlatFactors, Floats, Ints
+from pgm_widgets.kernels.arrays import Bools, FlatFactors, Floats, Ints, any_int
 from pgm_widgets.kernels.jit import inner_loop, kernel
 
 
@@ -39,7 +39,7 @@ def propagate_zeros(
     queued = np.zeros(count, np.bool_)
     supported = np.zeros(len(likelihoods), np.bool_)
     scratch = np.empty((2, 64), np.int64)
-    head, tail = 0, np.int64(0)
+    head, tail = 0, any_int(0)
     for variable in range(len(flat.cardinalities)):
         changed, alive = len(settled) == 0, False
         for state in range(flat.state_start[variable], flat.state_start[variable + 1]):

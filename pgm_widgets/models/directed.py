@@ -158,7 +158,7 @@ class BayesNet(DiscreteModel):
     @cached_property
     def flat_order(self) -> Ints:
         """The variables of `flat`, auxiliary ones included, with parents before children."""
-        order = []
+        order: list[int] = []
         for variable in map(self._domain.index, self._order):
             chain = [variable]
             while (first := scope_of(self.flat, chain[-1])[0]) >= len(self._domain):

@@ -65,3 +65,8 @@ def test_a_containers_limit_bounds_the_budget(tmp_path, monkeypatch):
     memory.check_memory("This", 39e6)
     with pytest.raises(pgm.TooLarge, match="needs 41 MB, and the budget is 40 MB"):
         memory.check_memory("This", 41e6)
+
+
+def test_a_blank_cell_of_a_frame_is_no_finding():
+    posterior = pgm.infer(LAWN, {"Wet": "yes", "Rain": float("nan"), "Cloudy": None})
+    assert posterior.joint(["Rain"])["yes"] == pytest.approx(0.707928, abs=1e-6)

@@ -1,8 +1,10 @@
 """Exact inference on each row of a table of data."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgm_widgets.core.run import CHUNK_SECONDS, Run, Step
 from pgm_widgets.inference.exact.batches import BATCH, Batches
@@ -49,7 +51,7 @@ class RowsRun(Run[RowAnswers]):
     def __init__(
         self,
         model: DiscreteModel,
-        codes: Ints,
+        codes: NDArray[np.integer[Any]],
         weights: Floats | None = None,
         *,
         counts: bool = False,
@@ -58,8 +60,10 @@ class RowsRun(Run[RowAnswers]):
     ) -> None:
         self._model, self._row = model, 0
         self._order = model_order(model) if order is None else order
-        self._codes = np.require(codes, np.int64, "CW")
-        self._weights = np.require(np.ones(len(codes)) if weights is None else weights, float, "CW")
+        self._codes = np.require(codes, np.int64, ["C", "W"])
+        self._weights = np.require(
+            np.ones(len(codes)) if weights is None else weights, float, ["C", "W"]
+        )
         self._focus = _focus(model, target)
         self._goal = passes.FACTOR_BELIEFS if counts else passes.MESSAGES
         if target is not None:

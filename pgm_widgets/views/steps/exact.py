@@ -64,7 +64,7 @@ def _(step: CliquesFound, model: Any) -> Explanation:
     ]
     text = (
         f"With {counted(len(step.fill), 'fill edge')}, every cycle of four or more has a chord. "
-        f"There {'are' if step.cliques[1:] else 'is'} {counted(len(step.cliques), 'maximal clique')}"
+        f"The graph has {counted(len(step.cliques), 'maximal clique')}"
         f"; the largest has {counted(len(largest), 'variable')}, so this triangulation's width is "
         f"{len(largest) - 1}."
     )

@@ -20,7 +20,7 @@ from pgm_widgets.views.model_scene import model_scene
 from pgm_widgets.views.scene import Bars, Marks, Scene
 from pgm_widgets.views.steps.explanation import Explanation, explain_step
 from pgm_widgets.views.tables import factor_table
-from pgm_widgets.widgets.card import Card
+from pgm_widgets.widgets.card import Card, result_badge
 from pgm_widgets.widgets.controls import engine_controls
 from pgm_widgets.widgets.discovery import modules_of, subclasses_in
 from pgm_widgets.widgets.explaining import asides
@@ -154,7 +154,8 @@ class Explainer(Card):
         if self.runner.state != "done" or self.frame is None:
             return super().badge()
         if self.frame.at_end:
-            return Badge(f"finished: {getattr(self.result, 'verdict', '')}".strip(": "), "good")
+            ending = result_badge(self.result)
+            return replace(ending, text=f"finished: {ending.text}") if ending else Badge("finished")
         return Badge(f"step {self.position:,}" if self.position else "ready")
 
     def tabs(self) -> Sequence[Tab]:

@@ -34,7 +34,7 @@ class Question:
 
     @cached_property
     def open_states(self) -> dict[str, int]:
-        """In a static model, the variables that the evidence does not fix, and their states left."""
+        """In a static model, how many states each variable has left, unless just one."""
         if not isinstance(self.model, DiscreteModel):
             return {}
         flat = self.model.flat

@@ -32,7 +32,7 @@ class Frame:
 
 
 class Tape:
-    """`make` starts the same run each time, and `explain` describes a step that it has just made."""
+    """`make` starts the same run each time, and `explain` describes a run's latest step."""
 
     def __init__(
         self,

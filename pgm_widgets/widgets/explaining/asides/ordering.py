@@ -54,7 +54,7 @@ class Ordering(Aside):
             self.card.use(engine, self.card.position + 1)
 
     def _choices(self) -> dict[NodeId, tuple[int, Elimination[str]]]:
-        """The variables that may go next, each with its table's size and its effect on the graph."""
+        """The variables that may go next, each with its table's size and its fill."""
         question, step = self.card.question, self.card.step
         if question is None or not isinstance(question.engine, VariableElimination):
             return {}
