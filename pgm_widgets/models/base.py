@@ -31,6 +31,10 @@ class Metadata:
     comments: Mapping[str, str] = field(default_factory=dict)
     # What a reader has to tell the user about how it took the file.
     notes: tuple[str, ...] = ()
+    # The squares of a factor graph, by the keys of `models.squares`.
+    factor_positions: Mapping[tuple[tuple[str, ...], int], tuple[float, float]] = field(
+        default_factory=dict
+    )
 
 
 class Model:

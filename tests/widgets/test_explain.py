@@ -7,6 +7,7 @@ import pytest
 import pgm_widgets as pgm
 from pgm_widgets.inference.exact import records
 from pgm_widgets.views.steps.explanation import Explanation
+from pgm_widgets.widgets.explaining.asides.ordering import Ordering
 from pgm_widgets.widgets.explaining.tape import END, Seeking, Tape
 from tests import oracle
 
@@ -65,7 +66,7 @@ def test_a_click_picks_the_next_variable_and_shows_its_cost():
     widget = pgm.explain(
         pgm.grid(np.ones((3, 3, 2)), np.eye(2) + 1), engine=pgm.VariableElimination()
     )
-    notes = widget.parts[-1].marks().notes
+    notes = next(part for part in widget.parts if isinstance(part, Ordering)).marks().notes
     assert (notes["X[0,0]"], notes["X[0,1]"], notes["X[1,1]"]) == ("8", "16", "32")
     for name in ("X[1,1]", "X[0,1]"):
         widget.receive("click", node=name)
