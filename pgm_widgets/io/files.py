@@ -1,5 +1,6 @@
 """Loading and saving models."""
 
+import gc
 import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
@@ -147,7 +148,14 @@ def _opened(data: bytes, name: str) -> tuple[Format, Source]:
 def _read(form: Format, source: Source) -> Contents:
     if not source.text or source.text.isspace():
         raise source.error("The file is empty.", 0)
-    return form.code.read(source)
+    # A reader makes many objects and no cycles. Scanning them would double a large file's time.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return form.code.read(source)
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _parsed(source: Source) -> "Document":

@@ -1,5 +1,6 @@
 """What each format allows, on small texts."""
 
+import gc
 import gzip
 import re
 
@@ -65,6 +66,18 @@ def test_how_a_file_is_saved_makes_no_difference(extension):
 @pytest.mark.parametrize("extension", TEXTS)
 def test_a_format_is_recognised_without_its_extension(extension):
     assert read(TEXTS[extension], "txt") == read(TEXTS[extension], extension)
+
+
+def test_the_garbage_collector_is_left_as_it_was():
+    with pytest.raises(pgm.ParseError):
+        read(BIF[:100], "bif")
+    assert gc.isenabled()
+    gc.disable()
+    try:
+        read(BIF, "bif")
+        assert not gc.isenabled()
+    finally:
+        gc.enable()
 
 
 def test_xml_in_a_bif_file_as_weka_saves_it():
