@@ -17,7 +17,7 @@ from numpy.testing import assert_allclose
 import pgm_widgets as pgm
 from benchmarks.harness import Table, duration, median_time, ratio
 
-HMM_SIZES = {2: 1_000_000, 3: 500_000, 4: 500_000, 8: 200_000, 16: 100_000, 32: 50_000}
+HMM_SIZES = {2: 1_000_000, 3: 500_000, 4: 500_000, 6: 300_000, 8: 200_000, 16: 100_000, 32: 50_000}
 HMM_SIZES |= {64: 20_000, 128: 10_000}
 SYMBOLS, ITERATIONS = 8, 10
 TIMES = ["Peer", "Ours", "Ratio"]

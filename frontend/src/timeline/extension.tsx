@@ -15,7 +15,7 @@ function Timeline({ data, send }: CustomProps<TimelineData>) {
       </div>
       {data.lanes.map(({ variable, title, chart, strip }, index) => (
         <div key={index} class="pgm-time-lane" data-variable={variable}>
-          {title && <div class="pgm-time-title" title={title}>{title}</div>}
+          <div class="pgm-time-title" title={title}>{title}</div>
           {chart && <Chart {...{ variable, chart, data, send }} />}
           {strip && <Strip {...{ variable, strip, data, send }} />}
         </div>

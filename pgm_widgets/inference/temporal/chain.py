@@ -16,7 +16,7 @@ from pgm_widgets.models.temporal.base import at
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 
 # Kernels are compiled anew for each number of states up to this, for this many steps or more.
-_UNROLLED_STATES, _UNROLLED_STEPS = 12, 10_000
+_UNROLLED_STATES, _UNROLLED_STEPS = 12, 4000
 # Likelihoods that are worked out step by step should stay in the processor's cache.
 _BLOCK_ENTRIES = 2**16
 

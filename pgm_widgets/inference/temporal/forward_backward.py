@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +11,6 @@ from pgm_widgets.core.run import Run, Step
 from pgm_widgets.inference.engine import Task
 from pgm_widgets.inference.exact.junction_tree import JunctionTree
 from pgm_widgets.inference.temporal.chain import chain_variable
-from pgm_widgets.inference.temporal.emissions import with_emitted
 from pgm_widgets.inference.temporal.engine import TemporalEngine, TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.frontier import step_cost
@@ -21,7 +19,6 @@ from pgm_widgets.inference.temporal.results import (
     Beliefs,
     Kind,
     MostProbablePath,
-    TemporalPosterior,
 )
 from pgm_widgets.inference.temporal.sweep import DeadEnd, Underflow
 from pgm_widgets.inference.temporal.sweeps import in_logs, new_sweep, raise_impossible
@@ -105,28 +102,12 @@ class _SweepRun(TwoPasses):
 
 class ForwardBackwardRun(_SweepRun):
     def result(self) -> Any:
-        sweep, query, done = self._sweep, self.query, self.done
-        passed = {"filtered": self.filtered_steps, "smoothed": self.smoothed_steps}
+        sweep = self._sweep
 
-        def posterior(sequence: int) -> TemporalPosterior:
-            own, span = query.sequence(sequence), query.observations.span(sequence)
-            filtered = overlap(passed["filtered"], span)
+        def read(kind: Kind, variable: str, steps: slice, span: slice) -> Floats:
+            return placed(sweep.beliefs(kind, variable, steps), steps, span)
 
-            def read(kind: Kind, variable: str) -> Floats:
-                steps = overlap(passed[kind], span)
-                return placed(sweep.beliefs(kind, variable, steps), steps, span)
-
-            beliefs = with_emitted(own, read)
-            return TemporalPosterior(
-                observations=own,
-                beliefs=beliefs,
-                forecast=lru_cache(1)(lambda steps: _forecast(own, beliefs, steps)),
-                log_z=sweep.log_score(filtered),
-                converged=done,
-                by_step=lambda: {"log_z": sweep.log_totals[filtered].cumsum()},
-            )
-
-        return query.answer(posterior)
+        return self._posteriors(read, _forecast, sweep.log_totals)
 
     def _record(self, step: int, forward: bool) -> Step:
         sweep = self._sweep

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,12 +11,11 @@ from pgm_widgets.core.memory import check_memory
 from pgm_widgets.core.run import Step
 from pgm_widgets.inference.consistency import impossible_evidence
 from pgm_widgets.inference.engine import Task
-from pgm_widgets.inference.temporal.emissions import with_emitted
 from pgm_widgets.inference.temporal.engine import TemporalEngine, TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.records import Filtered, Smoothed
-from pgm_widgets.inference.temporal.results import Beliefs, Kind, Moments, TemporalPosterior
-from pgm_widgets.inference.temporal.two_passes import TwoPasses, block_length, overlap, placed
+from pgm_widgets.inference.temporal.results import Beliefs, Kind, Moments
+from pgm_widgets.inference.temporal.two_passes import TwoPasses, block_length, placed
 from pgm_widgets.kernels.temporal import kalman
 from pgm_widgets.models.base import Model
 from pgm_widgets.models.temporal.base import TemporalModel, at
@@ -105,29 +103,13 @@ class KalmanRun(TwoPasses):
         kalman.backward(*given, filtered.mean, filtered.cov, *carried, smoothed.mean, smoothed.cov)
 
     def result(self) -> Any:
-        query, moments, log_totals, done = self.query, self._moments, self._log_totals, self.done
-        passed = {"filtered": self.filtered_steps, "smoothed": self.smoothed_steps}
+        moments = self._moments
 
-        def posterior(sequence: int) -> TemporalPosterior:
-            own, span = query.sequence(sequence), query.observations.span(sequence)
-            filtered = overlap(passed["filtered"], span)
+        def read(kind: Kind, variable: str, steps: slice, span: slice) -> Moments:
+            rows = moments[kind][steps]
+            return Moments(placed(rows.mean, steps, span), placed(rows.cov, steps, span))
 
-            def read(kind: Kind, variable: str) -> Moments:
-                steps = overlap(passed[kind], span)
-                rows = moments[kind][steps]
-                return Moments(placed(rows.mean, steps, span), placed(rows.cov, steps, span))
-
-            beliefs = with_emitted(own, read)
-            return TemporalPosterior(
-                observations=own,
-                beliefs=beliefs,
-                forecast=lru_cache(1)(lambda steps: _forecast(own, beliefs, steps)),
-                log_z=float(log_totals[filtered].sum()),
-                converged=done,
-                by_step=lambda: {"log_z": log_totals[filtered].cumsum()},
-            )
-
-        return query.answer(posterior)
+        return self._posteriors(read, _forecast, self._log_totals)
 
     def _record(self, step: int, forward: bool) -> Step:
         model, place = self.query.model, self.query.place(step)

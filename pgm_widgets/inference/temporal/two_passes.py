@@ -1,12 +1,21 @@
 """A run that goes forward through the steps, and then back."""
 
 from abc import abstractmethod
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from pgm_widgets.core.run import CHUNK_SECONDS, Run, Step
+from pgm_widgets.inference.temporal.emissions import with_emitted
 from pgm_widgets.inference.temporal.engine import TemporalQuery
+from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.inference.temporal.results import Beliefs, Kind, TemporalPosterior
+from pgm_widgets.kernels.arrays import Floats
+
+Read = Callable[[Kind, str, slice, slice], Beliefs]
+Forecast = Callable[[Observations, Callable[[Kind, str], Beliefs], int], Callable[[str], Beliefs]]
 
 # Arithmetic operations in one call of a kernel: some hundredths of a second.
 _BLOCK_COST = 2e7
@@ -88,6 +97,28 @@ class TwoPasses(Run[Any]):
         # The cost of a step is known well enough to begin with a whole block.
         self._moves_per_second = self._moves_per_second or self._block / 0.1
         super().work(seconds)
+
+    def _posteriors(self, read: Read, forecast: Forecast, log_totals: Floats) -> Any:
+        """The answer so far. `read(kind, variable, steps, span)` gives `placed` beliefs."""
+        query, done = self.query, self.done
+        passed = {"filtered": self.filtered_steps, "smoothed": self.smoothed_steps}
+
+        def posterior(sequence: int) -> TemporalPosterior:
+            own, span = query.sequence(sequence), query.observations.span(sequence)
+            totals = log_totals[overlap(passed["filtered"], span)]
+            beliefs = with_emitted(
+                own, lambda kind, name: read(kind, name, overlap(passed[kind], span), span)
+            )
+            return TemporalPosterior(
+                observations=own,
+                beliefs=beliefs,
+                forecast=lru_cache(1)(partial(forecast, own, beliefs)),
+                log_z=float(totals.sum()),
+                converged=done,
+                by_step=lambda: {"log_z": totals.cumsum()},
+            )
+
+        return query.answer(posterior)
 
     @abstractmethod
     def _begin(self) -> None:

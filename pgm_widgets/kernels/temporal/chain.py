@@ -17,6 +17,7 @@ from pgm_widgets.kernels.temporal.registers import (
     FEW,
     HALF_TILE,
     TILE,
+    VERY_FEW,
     best_sums,
     local,
     sum_products,
@@ -40,9 +41,9 @@ _ONE = np.uint64(1)
 
 
 @inlined
-def _multiply(size: np.uint64, vector: Floats, matrix: Floats, out: Floats) -> None:
+def _multiply(unroll: Unroll, size: np.uint64, vector: Floats, matrix: Floats, out: Floats) -> None:
     """out = vector @ matrix."""
-    if size > FEW:
+    if not 0 < len(unroll) <= FEW:
         for column in range(0, matrix.shape[1], TILE):
             sum_products(size, column, vector, matrix, out)
     else:
@@ -90,7 +91,7 @@ def forward(
             for j in range(size):
                 ahead[j] = initial[j] * _HEADROOM
         else:
-            _multiply(size, message, transition, ahead)
+            _multiply(unroll, size, message, transition, ahead)
         total, faint = -0.0, False
         for j in range(size):
             message[j] = ahead[j] * table[row, j]
@@ -151,7 +152,7 @@ def backward(
             for i in range(size):
                 behind[i] = 1.0
         else:
-            _multiply(size, ratio, reverse, behind)
+            _multiply(unroll, size, ratio, reverse, behind)
             if len(pairs):
                 for i in range(size):
                     belief = filtered[t, i]
@@ -191,7 +192,7 @@ def extend_paths(
         scores[j] = carried[j]
     for index in range(count):
         t, row = np.uint64(start) + index, np.uint64(rows[index])
-        if size > FEW:
+        if not 0 < len(unroll) <= VERY_FEW:
             for column in range(0, np.int64(size), HALF_TILE):
                 best_sums(size, column, scores, log_transition, best, source)
         else:

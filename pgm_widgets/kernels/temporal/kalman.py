@@ -228,7 +228,7 @@ def forward(
 
 @subroutine
 def _smoother_gain(system: System, cov: Floats, gain: Floats, rest: Floats, room: Floats) -> None:
-    """Given x[t + 1], x[t] has the mean `gain` @ x[t + 1] + a constant, and covariance `rest`."""
+    """With the transition A: gain = cov A' predicted^-1, rest = (I - gain A) cov (I - gain A)'."""
     size, transition = len(cov), system.transition
     solved, lower, pivots, kept = room[0], room[1], room[2, 0], room[3]
     # This leaves transition @ cov in `solved`.
@@ -250,7 +250,6 @@ def _smoother_gain(system: System, cov: Floats, gain: Floats, rest: Floats, room
     for i in range(size):
         kept[i, i] += 1
     _sandwich(kept, cov, rest, room, rest)
-    _sandwich(gain, system.transition_cov, rest, room, rest)
 
 
 @inner_loop
@@ -288,6 +287,9 @@ def backward(
         if not same:
             _smoother_gain(system, covs[t], gain, rest, room)
         if not (same and _settled(smoothed_covs, t + 1, t + 2)):
+            for i in range(size):
+                for j in range(size):
+                    smoothed_covs[t, i, j] += system.transition_cov[i, j]
             _sandwich(gain, smoothed_covs[t], rest, room, smoothed_covs[t])
         for i in range(size):
             total = smoothed_means[t + 1, i] - system.transition_offset[i]

@@ -11,8 +11,8 @@ from numba.np.arrayobj import populate_array
 # Columns are taken this many at a time, so matrices and results are padded to a multiple of it.
 TILE = 16
 HALF_TILE = TILE // 2
-# With no more states than this, plain unrolled loops are faster than tiles.
-FEW = 6
+# With no more states than these, plain unrolled loops find sums, or maxima, faster than tiles.
+FEW, VERY_FEW = 6, 4
 
 # Kernels call an intrinsic without its first argument, which its own type does not tell.
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
@@ -27,8 +27,8 @@ def local(typing: Any, unroll: Any, spare: Any) -> Any:
             context.nrt.incref(builder, spare, arguments[1])
             return arguments[1]
         vector, item = context.make_array(spare)(context, builder), cgutils.intp_t(8)
-        data = cgutils.alloca_once(builder, ir.DoubleType(), size=FEW)
-        populate_array(vector, data, [cgutils.intp_t(FEW)], [item], item, meminfo=None)
+        data = cgutils.alloca_once(builder, ir.DoubleType(), size=HALF_TILE)
+        populate_array(vector, data, [cgutils.intp_t(HALF_TILE)], [item], item, meminfo=None)
         return vector._getvalue()
 
     return spare(unroll, spare), generate
@@ -97,7 +97,9 @@ def best_sums(
             through = builder.fadd(*tile.operands(loop.index))
             better = builder.fcmp_ordered(">", through, builder.load(best))
             row = tile.spread(builder.sitofp(loop.index, ir.DoubleType()))
-            builder.store(builder.select(better, through, builder.load(best)), best)
+            # A comparison of its own lets this become one quick instruction.
+            worse = builder.fcmp_ordered("<", through, builder.load(best))
+            builder.store(builder.select(worse, builder.load(best), through), best)
             builder.store(builder.select(better, row, builder.load(source)), source)
         tile.write(best, source)
         return context.get_dummy_value()

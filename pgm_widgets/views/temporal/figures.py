@@ -109,14 +109,12 @@ def particles_figure(
         heirs = heirs if generation.ancestors is None else generation.ancestors[heirs]
     steps = np.array([generation.step for generation in generations], float)
     weights = np.concatenate([generation.weights[shown] for generation in generations])
-    ancestry = {
-        "name": "ancestry",
-        "x": np.tile(np.append(steps[::-1], np.nan), len(heirs)),
-        "y": np.array([*lines, np.full(len(heirs), np.nan)]).T.ravel(),
-        "mode": "lines",
-        "line": {"color": translucent(PATH_COLOUR, 0.6), "width": 1},
-        "hoverinfo": "skip",
-    }
+    pen = {"mode": "lines", "line": {"color": translucent(PATH_COLOUR, 0.6), "width": 1}}
+    named = {"name": "ancestry", "legendgroup": "ancestry", "hoverinfo": "skip"}
+    ancestry = [
+        pen | named | {"x": steps[::-1], "y": line, "showlegend": not number}
+        for number, line in enumerate(np.array(lines).T)
+    ]
     sizes = (5 * np.sqrt(weights * count)).clip(1, 18)
     particles = {
         "name": "particles, area by weight",
@@ -132,7 +130,7 @@ def particles_figure(
         axis |= {"tickvals": list(range(len(states))), "ticktext": list(map(plain, states))}
         axis |= {"autorange": "reversed", "zeroline": False}
     layout = {"xaxis": {"title": {"text": "step"}, "zeroline": False}, "yaxis": axis}
-    return {"data": [particles, ancestry], "layout": layout}
+    return {"data": [particles, *ancestry], "layout": layout}
 
 
 def ess_figure(ess: np.ndarray, particles: int, threshold: float) -> dict[str, Any]:

@@ -191,7 +191,7 @@ def _continuous_lanes(view: View, name: str) -> list[Data]:
             [dots, *curves],
             low,
             high,
-            round_numbers(low, high, 4 if emitted else 6),
+            round_numbers(low, high, 6),
             "{:zg}",
         )
         if emitted:

@@ -22,7 +22,7 @@ def timeline_svg(data: Data) -> str:
         left += text_width(entry["label"]) + 36
     for lane in data["lanes"]:
         parts.append(text(lane["title"], _MARGIN, top + 15, font_weight=600))
-        top += _TITLE if lane["title"] else 0
+        top += _TITLE if lane["title"] else _TITLE / 2
         if lane["chart"]:
             parts.append(_chart(lane["chart"], data["future"], top))
             top += _CHART + 4
