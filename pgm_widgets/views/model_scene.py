@@ -6,6 +6,7 @@ from typing import TypeVar
 from pgm_widgets.models.base import DiscreteModel
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.models.grids import Grid
+from pgm_widgets.models.squares import placed_squares
 from pgm_widgets.models.undirected import FactorGraph
 from pgm_widgets.views.layout import arrange, arrange_around, spreading
 from pgm_widgets.views.scene import Edge, Node, NodeId, Scene
@@ -47,6 +48,7 @@ def model_scene(
         fixed |= {name: at for name, at in keep.positions.items() if isinstance(name, str)}
     if only is None:
         fixed |= model.meta.positions.items()
+        fixed |= placed_squares(model).items()
     if isinstance(model, Grid) and only is None:
         fixed = _lattice(model, nodes[0], 70 if bipartite else 40) | fixed
     if fixed.keys() & drawn:
