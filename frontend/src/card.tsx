@@ -77,9 +77,6 @@ function Card() {
   const { root } = useConnection();
   const frame = usePage("frame");
   const snapshot = usePage("snapshot");
-  useMessage("emit", ({ name, detail }) =>
-    root.dispatchEvent(new CustomEvent(name, { detail, bubbles: true })),
-  );
   useMessage("download", ({ filename, mime }, [content]) => {
     // Every view of the card hears this, and only the one in use should act.
     if (!isLastTouched(root)) return;

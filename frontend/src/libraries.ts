@@ -24,13 +24,11 @@ async function load(name: Name, reference: string, host: Connection["host"]): Pr
 
 /** The library, once it has loaded. */
 export function useLibrary<Library>(name: Name): Library | undefined {
-  const { host, send } = useConnection();
+  const { host } = useConnection();
   const reference = usePage("libraries")?.[name];
   const [library, setLibrary] = useState<Library | undefined>(undefined);
   useEffect(() => {
-    // Python offers what its own blocks need; an extension's component has to ask.
     if (reference) loading[name] ??= load(name, reference, host);
-    else if (!loading[name]) send("report_library", { name });
     loading[name]?.then((loaded) => setLibrary(() => loaded as Library));
   }, [name, reference]);
   return library;

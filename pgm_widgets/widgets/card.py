@@ -165,10 +165,6 @@ class Card(Part, anywidget.AnyWidget):
     def download(self, filename: str, content: bytes, mime: str = "text/plain") -> None:
         self.send({"type": "download", "filename": filename, "mime": mime}, [content])
 
-    def emit(self, name: str, detail: Any = None) -> None:
-        """Dispatch a DOM event that bubbles up from the card."""
-        self.send({"type": "emit", "name": name, "detail": detail})
-
     def searchable(self) -> Iterable[tuple[str, NodeId]]:
         """What the search box can find, as (label, node)."""
         scene = self.current_scene
@@ -221,9 +217,6 @@ class Card(Part, anywidget.AnyWidget):
 
     def gesture_menu(self, node: NodeId) -> None:
         self.send({"type": "menu", "node": node, "items": self._card_page.menu(node)})
-
-    def gesture_report_library(self, name: str) -> None:
-        self._card_page.offer(name)
 
     def gesture_search(self, text: str) -> None:
         node = best_match(text, dict(self.searchable()))

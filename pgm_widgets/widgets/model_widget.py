@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 import traitlets
 
@@ -20,7 +20,7 @@ from pgm_widgets.views.blocks import Badge, Banner, Block, Button
 from pgm_widgets.views.heat_map import GridScene
 from pgm_widgets.views.model_scene import model_scene
 from pgm_widgets.views.scene import Bars, Marks, NodeId, Positions, Scene
-from pgm_widgets.widgets import features as plugged_in
+from pgm_widgets.widgets import features
 from pgm_widgets.widgets.basics.convergence import Convergence
 from pgm_widgets.widgets.basics.inspection import Inspection
 from pgm_widgets.widgets.basics.neighbourhood import Neighbourhood
@@ -86,9 +86,6 @@ class ModelWidget(Card):
     document: Any = Identical()
     cell: Any = Identical()
 
-    # Whether the modules of `widgets.features` plug in.
-    features: ClassVar[bool] = True
-
     def __init__(
         self,
         model: DiscreteModel,
@@ -113,7 +110,7 @@ class ModelWidget(Card):
             self.update(model=model, evidence=evidence, engine=engine, task=task)
             self.document = document
             self.queried_model = model
-            kinds = (*_BASICS, *(subclasses_in(plugged_in, Feature) if self.features else ()))
+            kinds = (*_BASICS, *subclasses_in(features, Feature))
             for kind in sorted(kinds, key=lambda kind: kind.order):
                 self.parts.append(kind(self))
             self._held = 0

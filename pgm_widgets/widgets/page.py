@@ -62,10 +62,6 @@ class Page:
     def callback(self, key: str) -> Callable[..., object] | None:
         return self._callbacks.get(key.partition("/")[0], {}).get(key)
 
-    def offer(self, library: str) -> None:
-        offered = self._card._page_libraries or {}
-        self._card._page_libraries = offered | {library: library_reference(library)}
-
     def paint(self) -> None:
         card, scene, marks, titles = self._card, self.scene(), self.marks(), list(self.tabs())
         with card.hold_sync():
@@ -98,5 +94,6 @@ class Page:
         encoded = encoder.encode(things)
         self._callbacks[region] = encoder.callbacks
         for name in encoder.libraries:
-            self.offer(name)
+            offered = self._card._page_libraries or {}
+            self._card._page_libraries = offered | {name: library_reference(name)}
         return encoded

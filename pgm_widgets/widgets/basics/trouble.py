@@ -54,11 +54,6 @@ class Trouble(Feature):
         ]
         if widget.runner.state == "done" and result.note and not (result.converged or result.exact):
             banners.append(Banner(result.note, "warning"))
-        if widget.runner.state == "idle" and not widget.features:
-            try:
-                widget.model.require_complete()
-            except ModelError as error:
-                banners.append(Banner(str(error)))
         return banners
 
     def _retract(self, name: str) -> None:
