@@ -11,7 +11,7 @@ padded to whole tiles. `carried`, which is longer still, takes a pass from one c
 import numpy as np
 from numpy.typing import NDArray
 
-from pgm_widgets.kernels.arrays import Bools, Floats, Ints
+from pgm_widgets.kernels.arrays import Bools, Floats, Ints, any_int
 from pgm_widgets.kernels.jit import inlined, kernel, subroutine
 from pgm_widgets.kernels.temporal.registers import (
     FEW,
@@ -103,10 +103,10 @@ def forward(
                     for i in range(np.uint64(len(initial))):
                         if filtered[t - _ONE, i] > 0 and transition[i, j] > 0:
                             surprises[t] = 1.0
-                            return np.int64(t)
+                            return any_int(int(t))
         if total < _LEAST_TOTAL * before:
             surprises[t] = total
-            return np.int64(t)
+            return any_int(int(t))
         scale = 1 / total
         surprises[t] = surprise = before * scale
         for j in range(size):
@@ -216,7 +216,7 @@ def extend_paths(
                 if scores[j] > best_scores[t]:
                     best_scores[t], path[t] = scores[j], j
             if best_scores[t] == -np.inf:
-                return np.int64(t)
+                return any_int(int(t))
     return -1
 
 
