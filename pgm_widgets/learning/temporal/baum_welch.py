@@ -43,7 +43,7 @@ class BaumWelch(EMProblem[Any, Statistics]):
         assert isinstance(model, DynamicBayesNet)
         self.given, self.observations = model, data.observations
         self._columns, self._prior = data.columns, prior
-        self.default_restarts = 1 if model.is_complete else 5
+        self.default_restarts = 0 if model.is_complete else 4
         if prior is not None:
             prior.check_names(model.families)
         self.shapes = {key: tuple(len(own) for _, own in model.axes(key)) for key in model.families}
