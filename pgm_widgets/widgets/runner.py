@@ -12,8 +12,9 @@ from pgm_widgets.core.run import Run, Step
 State = Literal["idle", "running", "paused", "done", "failed"]
 
 _FRAME_SECONDS = 0.1
-# A run gets at least this many times the time that its frames take.
-_WORK_PER_FRAME = 12
+# A run gets at least this many times the time that its frames take here. The server and the
+# browser, often on the same cores, spend as much again on each.
+_WORK_PER_FRAME = 24
 # How long a watcher may hold up the start of a run, to see its first moves one by one.
 _CLOSE_WATCH_SECONDS = 0.04
 
