@@ -40,7 +40,15 @@ from pgm_widgets.widgets.traits import Answer, Checked, Identical
 
 Kind = TypeVar("Kind", bound=Feature)
 
-_BASICS = (Observing, Painting, Trouble, Inspection, Convergence, Stepping, Neighbourhood)
+_BASICS: tuple[type[Feature], ...] = (
+    Observing,
+    Painting,
+    Trouble,
+    Inspection,
+    Convergence,
+    Stepping,
+    Neighbourhood,
+)
 _QUERY_TRAITS = ("model", "evidence", "engine", "task")
 _MOST_FINDINGS_LISTED = 12
 # In a model with more variables, one message changes nothing that can be seen.
@@ -110,7 +118,7 @@ class ModelWidget(Card):
             self.update(model=model, evidence=evidence, engine=engine, task=task)
             self.document = document
             self.queried_model = model
-            kinds = (*_BASICS, *subclasses_in(features, Feature))
+            kinds = [*_BASICS, *subclasses_in(features, Feature)]
             for kind in sorted(kinds, key=lambda kind: kind.order):
                 self.parts.append(kind(self))
             self._held = 0
