@@ -1,9 +1,10 @@
 """Rows are sampled from the public networks. Our times run from a pandas frame to a fitted model.
 
 bnlearn is timed inside R, on factors already in memory, for the graph alone. Ties decide much of a
-greedy search, so scores are means over random orders of the columns: ten, but one on the largest
-network, where R takes long. The benchmark fails if the default search scores below `hc` in any
-order. An EM iteration is the time of a whole call divided by its iterations, from the same tables.
+greedy search, so scores are means over ten random orders of the columns. On the larger networks,
+where R takes long, only the first orders are timed; the others run side by side for their scores.
+The benchmark fails if the default search scores below `hc` in any of its three orders.
+An EM iteration is the time of a whole call divided by its iterations, from the same tables.
 """
 
 import multiprocessing
@@ -20,7 +21,8 @@ import pandas as pd
 import pgm_widgets as pgm
 from benchmarks.harness import SHARED_DATA, Table, duration, median_time, ratio, timed
 
-COLUMN_ORDERS = {"alarm": 10, "hepar2": 10, "andes": 1}
+COLUMN_ORDERS = 10
+TIMED_ORDERS = {"alarm": 10, "hepar2": 5, "andes": 1}
 # The default search takes longer, and is run on this many of those orders.
 DEFAULT_SEARCH_ORDERS = 3
 
@@ -29,7 +31,7 @@ def network(name):
     return pgm.load(SHARED_DATA / "networks" / f"{name}.bif.gz")
 
 
-def bnlearn_hc(rows, orders):
+def bnlearn_hc(rows, orders, alone):
     """The seconds and the score in each order; None where R or bnlearn is absent."""
     if shutil.which("Rscript") is None:
         return None
@@ -38,7 +40,8 @@ def bnlearn_hc(rows, orders):
         rows.to_csv(files[0], index=False)
         files[1].write_text("".join(",".join(order) + "\n" for order in orders))
         script = Path(__file__).with_name("bnlearn_hc.R")
-        done = subprocess.run(["Rscript", script, *files], capture_output=True, text=True)
+        command = ["Rscript", script, *files, str(alone)]
+        done = subprocess.run(command, capture_output=True, text=True)
     if "no package called" in done.stderr:
         return None
     done.check_returncode()
@@ -56,19 +59,19 @@ def searched(rows, orders, search):
 
 def searches():
     climbs, defaults, summary = [], [], ""
-    for name, count in COLUMN_ORDERS.items():
+    for name, alone in TIMED_ORDERS.items():
         rows = pgm.sample(network(name), 20_000, seed=1)
         # R's factors know only the states that occur, and need two of them.
         rows = rows.apply(lambda column: column.cat.remove_unused_categories())
         rows = rows.loc[:, rows.nunique() > 1]
         rng = np.random.default_rng(0)
-        orders = [list(rng.permutation(rows.columns)) for _ in range(count)]
+        orders = [list(rng.permutation(rows.columns)) for _ in range(COLUMN_ORDERS)]
         pgm.learn_structure(rows.iloc[:500, :12], weights=rng.random(500))
         pgm.learn_structure(rows.iloc[:, :12])
         ours = searched(rows, orders, pgm.HillClimb())
         default = searched(rows, orders[:DEFAULT_SEARCH_ORDERS], None)
-        peer = bnlearn_hc(rows, orders)
-        seconds, score = np.median(ours[:, 0]), ours[:, 1].mean()
+        peer = bnlearn_hc(rows, orders, alone)
+        seconds, score = np.median(ours[:alone, 0]), ours[:, 1].mean()
         climb = [name, rows.shape[1], duration(seconds), f"{score:,.1f}"]
         best = [name, duration(np.median(default[:, 0])), f"{default[:, 1].mean():,.1f}"]
         if peer is None:
@@ -79,7 +82,7 @@ def searches():
         margins = default[:, 1] - peer[: len(default), 1]
         assert margins.min() > -1e-3, f"the default search lost to hc on {name}"
         assert abs(score / peer[:, 1].mean() - 1) < 0.005
-        theirs = np.median(peer[:, 0])
+        theirs = np.median(peer[:alone, 0])
         climbs.append(
             [*climb, duration(theirs), f"{peer[:, 1].mean():,.1f}", ratio(theirs, seconds)]
         )

@@ -18,7 +18,7 @@ from pgm_widgets.io.formats.catalog import (
 from pgm_widgets.io.formats.contents import Contents, Exported
 from pgm_widgets.io.formats.losses import losses
 from pgm_widgets.io.formats.source import Source
-from pgm_widgets.io.storage import PathLike, as_path, read_bytes, unpacked, write_text
+from pgm_widgets.io.storage import PathLike, as_path, decoded, read_bytes, unpacked, write_text
 from pgm_widgets.models.base import DiscreteModel, Model
 
 if TYPE_CHECKING:
@@ -129,12 +129,8 @@ def _static(model: object) -> DiscreteModel:
 
 
 def _decoded(data: bytes, name: str) -> Source:
-    from bs4 import UnicodeDammit
-
-    # An XML file declares its encoding. The other formats are mostly written on Windows.
-    is_xml = (form := format_named(name)) and form.is_xml
-    encodings = ["utf-8"] if is_xml else ["utf-8", "windows-1252"]
-    text = UnicodeDammit(unpacked(data, name), user_encodings=encodings).unicode_markup or ""
+    form = format_named(name)
+    text = decoded(unpacked(data, name), is_xml=bool(form and form.is_xml))
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     return Source(text, name)

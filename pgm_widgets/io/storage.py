@@ -62,6 +62,14 @@ def unpacked(data: bytes, name: str) -> bytes:
     return b"".join(blocks)
 
 
+def decoded(data: bytes, *, is_xml: bool = False) -> str:
+    from bs4 import UnicodeDammit
+
+    # An XML file declares its encoding. Other files are mostly written on Windows.
+    encodings = ["utf-8"] if is_xml else ["utf-8", "windows-1252"]
+    return UnicodeDammit(data, user_encodings=encodings).unicode_markup or ""
+
+
 def write_text(path: Path, text: str) -> None:
     """Write a file beside `path` and rename it, so that a failure leaves the old one whole."""
     try:

@@ -7,7 +7,6 @@ from math import prod
 import numpy as np
 
 from pgm_widgets.core.domain import starts
-from pgm_widgets.core.errors import DataError
 from pgm_widgets.core.memory import check_memory
 from pgm_widgets.core.tables import check_table_size
 from pgm_widgets.io.data import Dataset
@@ -23,18 +22,6 @@ _CELLS_PER_SLICE = 2**24
 def families(net: BayesNet) -> list[Scope]:
     """Each variable after its parents: the axes of its table."""
     return [(*net.parents(name), name) for name in net.variables]
-
-
-def usable(data: Dataset) -> Dataset:
-    """The rows that say something, of which there must be one."""
-    rows = data.informative()
-    require_rows(rows.total)
-    return rows
-
-
-def require_rows(total: float) -> None:
-    if not total:
-        raise DataError("The data have no row with a filled cell and a weight above 0.")
 
 
 def count(data: Dataset, scopes: Sequence[Scope]) -> list[Floats]:

@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from pgm_widgets.core.arguments import require_count
 from pgm_widgets.core.errors import DataError, ModelError
 from pgm_widgets.core.results import rounded
 from pgm_widgets.core.run import Run, Step
 from pgm_widgets.inference.exact.rows import RowsRun
-from pgm_widgets.io.data import Dataset, read_data
+from pgm_widgets.io.data import Dataset
 from pgm_widgets.io.data.reader import READING_OPTIONS
 from pgm_widgets.kernels.arrays import Floats
-from pgm_widgets.learning.counts import usable
 from pgm_widgets.learning.executors import outcomes
 from pgm_widgets.learning.fitting import start_fit
 from pgm_widgets.learning.likelihood import log_likelihood
-from pgm_widgets.learning.options import require_count
 from pgm_widgets.learning.resampling import fold_weights
 from pgm_widgets.learning.results import Fitted
 from pgm_widgets.learning.script import Pausing, ScriptedRun
 from pgm_widgets.learning.structure.learn import read_task, start_task
 from pgm_widgets.learning.structure.search import Search
+from pgm_widgets.learning.summary import read_rows
 from pgm_widgets.models.base import DiscreteModel
 
 Learner = Callable[[Dataset], Run[Fitted]]
@@ -137,7 +137,7 @@ def cross_validate(
         learner = partial(start_task, task)
     elif isinstance(model, DiscreteModel):
         reading = {name: options.pop(name) for name in READING_OPTIONS if name in options}
-        rows = usable(read_data(data, model.domain, **reading))
+        rows = read_rows(data, model.domain, **reading)
         learner = partial(start_fit, model, prior=prior, seed=seed, **options)
     else:
         raise ModelError(f"cross_validate takes a static model or a search, not {model!r}.")

@@ -18,7 +18,7 @@ from pgm_widgets.models.directed import BayesNet
 
 Tables = dict[str, Floats]
 
-RESTARTS_WITH_HIDDEN = 8
+RESTARTS_WITH_HIDDEN = 7
 # EM can never leave a probability of 0, so a table that has one starts this far towards uniform.
 _SMOOTHING = 0.02
 
@@ -30,7 +30,7 @@ class DirectedEM(EMProblem[Tables, Tables]):
         self._free, self._summary = free, summary
         self._complete = dict(zip(free.domain, summary.counts, strict=True))
         self._order: Ints | None = None
-        self.default_restarts = RESTARTS_WITH_HIDDEN if summary.hidden else 1
+        self.default_restarts = RESTARTS_WITH_HIDDEN if summary.hidden else 0
 
     def initial(self, rng: np.random.Generator, attempt: int) -> Tables:
         net, hidden = self._free.net, set(self._summary.hidden)
@@ -88,7 +88,6 @@ class DirectedEM(EMProblem[Tables, Tables]):
             reached[name] = np.array(self._complete[name].any(axis=-1))
             if not reached[name].all():
                 for codes in np.unique(gaps.codes[:, parents][own], axis=0).tolist():
-                    reached[name][tuple(code if code >= 0 else slice(None) for code in codes)] = (
-                        True
-                    )
+                    rows = tuple(code if code >= 0 else slice(None) for code in codes)
+                    reached[name][rows] = True
         return reached

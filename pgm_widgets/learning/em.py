@@ -26,7 +26,7 @@ class EMProblem(ABC, Generic[Parameters, Statistics]):
     """What EM needs to know of a model and its data. It is pickled for an executor."""
 
     method = "EM"
-    default_restarts = 1
+    default_restarts = 0
 
     @abstractmethod
     def initial(self, rng: np.random.Generator, attempt: int) -> Parameters:
@@ -122,7 +122,8 @@ class EMRun(ScriptedRun[Fitted]):
 
     def __init__(self, problem: EMProblem[Any, Any], options: FitOptions) -> None:
         self._problem, self._options = problem, options
-        self._seeds = seeds(options.seed, options.restarts or problem.default_restarts)
+        restarts = problem.default_restarts if options.restarts is None else options.restarts
+        self._seeds = seeds(options.seed, 1 + restarts)
         self._finished: list[_Climb] = []
         self._shown = self._begin(0)
 

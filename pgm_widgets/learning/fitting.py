@@ -5,6 +5,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+from pgm_widgets.core.arguments import listed
 from pgm_widgets.core.errors import ModelError, SettingError
 from pgm_widgets.core.run import Run
 from pgm_widgets.io.data.reader import READING_OPTIONS
@@ -45,7 +46,7 @@ def start_fit(model: Model, data: Any = None, **options: Any) -> Run[Fitted]:
     settings = FitOptions(**common)
     if isinstance(model, BayesNet):
         summary = read_summary(data, model.domain, families(model), **reading)
-        return start_directed(model, summary, settings, own.get("keep") or ())
+        return start_directed(model, summary, settings, listed("keep", own.get("keep")))
     if own:
         raise SettingError("keep= is for the tables of a Bayesian network.")
     summary = read_summary(data, model.domain, scopes_to_fit(model), **reading)
@@ -60,9 +61,7 @@ def start_fit(model: Model, data: Any = None, **options: Any) -> Run[Fitted]:
 def start_directed(
     net: BayesNet, summary: Summary, options: FitOptions, keep: Iterable[str] = ()
 ) -> CountingRun | EMRun:
-    kept = {
-        net.variables[net.domain.index(own)] for own in ([keep] if isinstance(keep, str) else keep)
-    }
+    kept = {net.variables[net.domain.index(own)] for own in keep}
     free = FreeTables(net, summary.domain, options.prior, sorted(kept))
     if len(summary.gaps):
         return EMRun(DirectedEM(free, summary), options)

@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 
 from pgm_widgets.inference.exact.rows import RowsRun
-from pgm_widgets.io.data import read_data
 from pgm_widgets.io.data.reader import READING_OPTIONS
 from pgm_widgets.learning.fitting import specialist
 from pgm_widgets.learning.options import split
 from pgm_widgets.learning.script import completed
-from pgm_widgets.learning.summary import read_summary, unconditioned
+from pgm_widgets.learning.summary import read_rows, read_summary, unconditioned
 from pgm_widgets.learning.undirected.cliques import log_weight
 from pgm_widgets.models.base import DiscreteModel, Model
 from pgm_widgets.models.directed import BayesNet
@@ -28,7 +27,7 @@ def log_likelihood(model: Model, data: Any = None, **options: Any) -> float:
     (reading,) = split(options, READING_OPTIONS)
     if model.has_auxiliaries:
         # Its noisy nodes have too many parents for a table of counts.
-        rows = read_data(data, model.domain, **reading).informative().distinct()
+        rows = read_rows(data, model.domain, **reading).distinct()
         answers = RowsRun(model, rows.codes.astype(np.int64)).finish()
         return float(np.sum(rows.weights * answers.log_z))
     factors = model.factors

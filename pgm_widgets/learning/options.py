@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from numbers import Integral
 from typing import Any
 
 from pgm_widgets.core.errors import SettingError, suggestion
@@ -16,7 +15,7 @@ class FitOptions(Settings):
     prior: Any = None
     max_iterations: int = setting(500, "Stop a start after this many iterations.", at_least=1)
     tolerance: float = setting(1e-8, "Stop once an iteration gains less than this.", at_least=0)
-    restarts: int | None = setting(None, "The number of starts; the best is kept.", at_least=1)
+    restarts: int | None = setting(None, "Starts after the first; the best is kept.", at_least=0)
     seed: int | None = setting(0, "The seed of the random starts.", at_least=0)
     executor: Any = None
 
@@ -35,8 +34,3 @@ def split(given: Mapping[str, Any], *groups: tuple[str, ...]) -> list[dict[str, 
         if name not in known:
             raise SettingError(f"There is no option {name!r}.{suggestion(name, known)}")
     return [{name: given[name] for name in group if name in given} for group in groups]
-
-
-def require_count(name: str, value: Any, at_least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < at_least:
-        raise SettingError(f"{name} must be a whole number from {at_least} up, not {value!r}.")

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from pgm_widgets.core.domain import Domain
+from pgm_widgets.core.errors import DataError
 from pgm_widgets.inference.exact.rows import RowAnswers, RowsRun
 from pgm_widgets.io.data import ColumnReport, Dataset, read_data
 from pgm_widgets.io.data.frames import is_partitioned
-from pgm_widgets.io.data.partitions import Partitions
+from pgm_widgets.io.data.partitions import Partitions, joined
 from pgm_widgets.kernels.arrays import Floats, Ints
-from pgm_widgets.learning.counts import Scope, count, require_rows
+from pgm_widgets.learning.counts import Scope, count
 from pgm_widgets.learning.script import Pausing
 from pgm_widgets.models.base import DiscreteModel
 
@@ -74,14 +75,32 @@ def read_summary(data: Any, declared: Domain, scopes: Sequence[Scope], **reading
         partitions = Partitions(data, declared, **reading)
         parts, columns = partitions.map(partial(_summarise_part, scopes=scopes))
         counts = [np.sum(own, axis=0) for own in zip(*(part.counts for part in parts), strict=True)]
-        codes = np.concatenate([part.gaps.codes for part in parts])
-        weights = np.concatenate([part.gaps.weights for part in parts])
-        gaps = Dataset(partitions.domain, codes, weights).distinct()
+        gaps = joined([part.gaps for part in parts]).distinct()
         summary = Summary(scopes, counts, gaps, sum(part.total for part in parts), columns)
     else:
         summary = summarise(read_data(data, declared, **reading), scopes)
-    require_rows(summary.total)
+    _check_cases(summary.total, summary.columns)
     return summary
+
+
+def read_rows(data: Any, declared: Domain | None, **reading: Any) -> Dataset:
+    """The rows that say something, in memory, from anything that `read_summary` takes."""
+    if is_partitioned(data):
+        rows = Partitions(data, declared, **reading).gather().informative()
+    else:
+        rows = read_data(data, declared, **reading).informative()
+    _check_cases(rows.total, rows.columns)
+    return rows
+
+
+def _check_cases(total: float, columns: Sequence[ColumnReport]) -> None:
+    if not total:
+        raise DataError("The data have no row with a filled cell and a weight above 0.")
+    for name in (column.name for column in columns if column.role == "counts"):
+        raise DataError(
+            f"The column {name!r} seems to count the cases of each row. Pass weights={name!r} if "
+            "so, and otherwise drop or rename it."
+        )
 
 
 def unconditioned(model: DiscreteModel, order: Ints | None = None) -> RowAnswers:

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pgm_widgets.core.arguments import require_count
 from pgm_widgets.core.domain import as_states
-from pgm_widgets.core.errors import ModelError, SettingError
+from pgm_widgets.core.errors import ModelError
 from pgm_widgets.core.tables import conditional_table, weights
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.models.base import Metadata, Model, counted
@@ -93,8 +94,7 @@ class TopicModel(Model):
 
     def top_words(self, count: int = 10) -> list[dict[str, float]]:
         """For each topic, its likeliest words with their probabilities, the likeliest first."""
-        if not isinstance(count, Integral | int) or count < 1:
-            raise SettingError(f"count must be a whole number from 1, not {count!r}.")
+        require_count("count", count, 1)
         tops = []
         for row in self.topics:
             least = np.partition(row, -count)[-count] if count < len(row) else 0

@@ -47,6 +47,53 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, way):
     assert pgm.read_data(saved(tmp_path, SAVED[way]), DECLARED).codes.tolist() == CODES
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16"])
+def test_a_file_reads_the_same_in_each_encoding_of_excel(tmp_path, encoding):
+    (tmp_path / "rows.txt").write_bytes("Café\tPrice\r\nthé\t5€\r\n".encode(encoding))
+    assert pgm.read_data(tmp_path / "rows.txt").findings(0) == {"Café": "thé", "Price": "5€"}
+
+
+@pytest.mark.parametrize(("states", "codes"), [(["Yes", "No"], [0, 1, -1]), (2, [1, 0, -1])])
+def test_booleans_answer_yes_or_no(states, codes):
+    assert pgm.read_data({"A": [True, False, None]}, {"A": states}).codes[:, 0].tolist() == codes
+
+
+def test_a_variable_in_the_index_is_not_hidden():
+    frame = pd.DataFrame({"Smokes": ["no", "yes"], "Cough": ["mild", "None"]}).set_index("Smokes")
+    assert pgm.read_data(frame, DECLARED).codes.tolist() == [[0, 1], [1, 0]]
+    assert pgm.read_data(frame).domain.names == ("Cough",)
+
+
+def test_weights_in_another_order_are_not_taken_by_position():
+    frame = pd.DataFrame({"A": ["a", "b"], "n": [1, 9]})
+    assert pgm.read_data(frame, weights=frame["n"]).weights.tolist() == [1, 9]
+    with pytest.raises(pgm.DataError, match="another order"):
+        pgm.read_data(frame[::-1], weights=frame["n"])
+
+
+def test_a_frequency_table_is_not_learnt_as_single_cases():
+    rows = pd.DataFrame({"A": list("aaab"), "B": list("xxyy")})
+    net, counts = pgm.BayesNet(arcs=[("A", "B")]), rows.value_counts()
+    for learn in (lambda data: pgm.fit(net, data), pgm.learn_structure):
+        with pytest.raises(pgm.DataError, match="weights='count'"):
+            learn(counts)
+    assert pgm.fit(net, counts, weights="count").model == pgm.fit(net, rows).model
+    assert "count" in pgm.learn_structure(counts, columns=["A", "count"]).model.variables
+    assert "count" in pgm.learn_structure(rows.assign(count=[0, 1, 2, 2])).model.variables
+
+
+def test_whole_measurements_that_never_repeat_are_no_identifiers():
+    rng = np.random.default_rng(0)
+    table = {"id": rng.permutation(100), "Income": rng.permutation(90_000)[:100]}
+    assert pgm.read_data(table, bins=3).domain.names == ("Income",)
+
+
+@pytest.mark.parametrize("option", ["columns", "states", "required", "forbidden", "tiers"])
+def test_a_number_in_place_of_a_list_is_refused(option):
+    with pytest.raises(pgm.SettingError, match=f"{option} takes"):
+        pgm.learn_structure({"A": ["a", "b"]}, **{option: 3})
+
+
 def test_every_kind_of_table_reads_the_same(tmp_path):
     columns = {"Smokes": ["no", "yes", "yes", "no"], "Cough": ["None", "very bad", None, "mild"]}
     frame = pd.DataFrame(columns)
@@ -56,7 +103,7 @@ def test_every_kind_of_table_reads_the_same(tmp_path):
     saved(tmp_path, "Smokes,Cough\nno,mild\n", "rows1.csv")
     tables = [
         *(columns, frame, frame.astype("category"), frame.to_dict("records")),
-        *(pl.DataFrame(columns), pl.DataFrame(columns).cast(pl.Categorical)),
+        *(pl.DataFrame(columns), pl.LazyFrame(columns), pl.DataFrame(columns).cast(pl.Categorical)),
         *(tmp_path / name for name in ["rows.parquet", "rows.xlsx", "rows.csv.gz"]),
         str(saved(tmp_path, CLEAN, "rows[1].csv")),
         pickle.loads(pickle.dumps(pgm.read_data(frame))),
@@ -128,10 +175,10 @@ def test_a_bad_file_is_refused_with_the_cause(tmp_path, text, message):
 
 
 def test_unreadable_files(tmp_path):
-    (tmp_path / "old.csv").write_bytes("Café,B\né,x\n".encode("cp1252"))
+    (tmp_path / "cut.csv.gz").write_bytes(gzip.compress(CLEAN.encode())[:30])
     for name, message in {
-        "old.csv": "not UTF-8",
-        "olt.csv": "Did you mean 'old.csv'",
+        "cut.csv.gz": "cannot be read",
+        "cat.csv.gz": "Did you mean 'cut.csv.gz'",
         saved(tmp_path, CLEAN, "text.xlsx"): "cannot be read",
         saved(tmp_path, CLEAN, "text.parquet"): "cannot be read",
     }.items():

@@ -111,7 +111,7 @@ def test_counts_that_only_echo_the_starting_table_are_no_support():
     fitted = pgm.fit(ARC, {"A": ["no", "no", "yes", "yes"], "B": ["no", "yes", None, None]})
     assert fitted.unsupported == {"B": ["A=yes"]}
     assert (
-        pgm.fit(mixture(), pgm.sample(mixture(), 50, seed=0).iloc[:, 1:], restarts=1).unsupported
+        pgm.fit(mixture(), pgm.sample(mixture(), 50, seed=0).iloc[:, 1:], restarts=0).unsupported
         == {}
     )
 
@@ -166,7 +166,7 @@ def test_a_planted_hidden_variable_is_recovered(start):
     model = pgm.BayesNet(truth.domain, arcs=truth.arcs)
     if start == "uniform":
         model = model.with_tables({name: 0 * truth.table(name) + 0.5 for name in truth.variables})
-    fitted = pgm.fit(model, pgm.sample(truth, 30_000, seed=1).drop(columns="Kind"), restarts=1)
+    fitted = pgm.fit(model, pgm.sample(truth, 30_000, seed=1).drop(columns="Kind"), restarts=0)
     larger_first = np.argsort(-fitted.model.table("Kind"))
     for name in truth.variables:
         np.testing.assert_allclose(
@@ -251,7 +251,7 @@ def test_ipf_matches_the_empirical_marginals(model):
         (ARC, {"prior": {"C": 1}}, "prior names 'C'"),
         (ARC, {"prior": {"B": [1, 2, 3]}}, "has shape"),
         (ARC, {"weights": [0]}, "no row"),
-        (ARC, {"restarts": 0}, "at least 1"),
+        (ARC, {"restarts": -1}, "at least 0"),
         (pgm.BayesNet(arcs=["AZ"]), {}, "hidden variable, declare its states"),
         (pgm.MarkovNet(edges=["AB"]), {"prior": "k2"}, "only the prior BDeu"),
         ("rows.csv", {}, "Expected a model"),

@@ -112,6 +112,27 @@ def test_a_dask_frame_is_counted_part_by_part(rows, gaps, cluster, model):
         assert parts.columns == whole.columns
 
 
+def test_a_search_takes_a_dask_frame(rows):
+    import dask.dataframe as dd
+
+    frame = rows.astype("str").sort_values("Wet", ignore_index=True)
+    found = pgm.learn_structure(dd.from_pandas(frame, npartitions=3))
+    assert found.model == pgm.learn_structure(frame).model
+
+
+def test_restarts_are_the_starts_after_the_first(rows, gaps):
+    assert "starts" not in pgm.fit(LAWN, gaps, restarts=0).note
+    assert "best of 3 starts" in pgm.fit(LAWN, gaps, restarts=2).note
+    steps = iter(pgm.start_learning(data=rows, restarts=2).step, None)
+    assert max(getattr(step, "attempt", 0) for step in steps) == 2
+
+
+def test_a_prior_changes_the_tables_of_structural_em_but_not_its_score(gaps):
+    plain, smoothed = (pgm.learn_structure(gaps, "bdeu", prior=own) for own in (None, 20))
+    assert (smoothed.score, smoothed.model.arcs) == (plain.score, plain.model.arcs)
+    assert smoothed.log_likelihood < plain.log_likelihood - 1
+
+
 def test_the_bootstrap_tells_real_arcs_from_noise(rows):
     noisy = rows.assign(Noise=np.random.default_rng(0).integers(2, size=len(rows)))
     for data, weights in [(noisy, None), (noisy.value_counts().reset_index(), "count")]:

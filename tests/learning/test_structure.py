@@ -57,6 +57,13 @@ def test_the_sachs_score_of_bnlearn(shared):
     assert climbed.score <= pgm.learn_structure(rows).score <= best.score + 1e-6
 
 
+def test_shortlists_of_parents_beat_hill_climbing_on_many_variables(shared):
+    rows = pgm.sample(pgm.load(shared / "networks" / "andes.bif.gz"), 2000, seed=1).iloc[:, 110::-1]
+    found = pgm.learn_structure(rows)
+    assert found.score == pytest.approx(pgm.score(found.model, rows))
+    assert found.score > pgm.learn_structure(rows, search=pgm.HillClimb()).score + 1
+
+
 def test_aic_and_the_prior_on_graphs():
     rows = {"A": list("xxyyy"), "B": list("uvwuu")}
     net = pgm.BayesNet(arcs=["AB"])

@@ -114,7 +114,7 @@ def test_a_model_over_time_is_watched_too():
     hmm = pgm.HMM(
         initial=[0.5, 0.5], transition=[[0.9, 0.1], [0.2, 0.8]], emission=[[0.8, 0.2], [0.3, 0.7]]
     )
-    steps, options = [0, 0, 1, 1, 1, 0, None, 0] * 5, {"restarts": 1, "max_iterations": 5}
+    steps, options = [0, 0, 1, 1, 1, 0, None, 0] * 5, {"restarts": 0, "max_iterations": 5}
     card = pgm.show(hmm, data=steps, **options)
     card.wait()
     assert card.model == pgm.fit(hmm, steps, **options).model

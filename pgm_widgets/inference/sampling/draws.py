@@ -1,11 +1,11 @@
 """Exact, independent draws from a model, as a data frame."""
 
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pgm_widgets.core.arguments import require_count
 from pgm_widgets.core.errors import ModelError, SettingError, TooLarge
 from pgm_widgets.core.evidence import Evidence
 from pgm_widgets.core.memory import available_memory, check_memory
@@ -50,9 +50,9 @@ def sample(
     """
     if not isinstance(model, DiscreteModel | TemporalModel | TopicModel):
         raise ModelError(f"Expected a model, not {type(model).__name__}. See load() and parse().")
-    _check_whole("n", n)
+    require_count("sample's n", n)
     if seed is not None:
-        _check_whole("seed", seed)
+        require_count("sample's seed", seed)
     if isinstance(model, TemporalModel):
         from pgm_widgets.inference.temporal.simulation import simulate
 
@@ -63,7 +63,7 @@ def sample(
         if evidence is not None:
             raise SettingError("A topic model takes no evidence.")
         length = extent.get("length", _DOCUMENT_LENGTH)
-        _check_whole("length", length)
+        require_count("sample's length", length)
         return sample_documents(model, n, length, seed)
     kind, query = (
         code_type(model.flat.cardinalities),
@@ -82,11 +82,6 @@ def sample(
             "For approximate ones, use infer(model, evidence, engine=Gibbs(samples=n)).draws."
         )
     return categorical_frame(model.domain, codes)
-
-
-def _check_whole(name: str, number: Any) -> None:
-    if isinstance(number, bool) or not isinstance(number, Integral) or number < 0:
-        raise SettingError(f"sample's {name} must be a whole number from 0, not {number!r}.")
 
 
 def _by_elimination(

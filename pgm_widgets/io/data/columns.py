@@ -24,9 +24,12 @@ MAX_CODED_STATES = 32_767
 MAX_LABELS, MAX_WHOLE_NUMBERS, MAX_FRACTIONS = 200, 32, 12
 # From this many rows on, a column that never repeats a value is no variable.
 _IDENTIFIER_ROWS = 16
+# Shuffled serial numbers take up at least one in so many numbers of their range.
+_SPARSEST = 2
 
 _BLANKS = frozenset(["", "?"])
 _MARKERS = frozenset(["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL", "null", "\\N"])
+_TRUTH_STATES = (("no", "yes"), ("0", "1"))
 _WHOLE_DECIMAL = re.compile(r"(-?\d+)\.0+")
 _DECIMAL = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
 
@@ -132,7 +135,15 @@ class Column:
         if len(self._values) != rows or rows < _IDENTIFIER_ROWS or self.is_categorical:
             return False
         numbers = self._numbers
-        return bool(np.isnan(numbers).all() or (numbers == numbers.round()).all())
+        # Incomes never repeat either, but they neither rise row by row nor fill their range.
+        is_serial = (np.diff(numbers) > 0).all() or numbers.max() < numbers.min() + _SPARSEST * rows
+        return bool(np.isnan(numbers).all() or (is_serial and (numbers == numbers.round()).all()))
+
+    @property
+    def holds_counts(self) -> bool:
+        """Whether every value is a whole number from 0 up, and some are not 1."""
+        numbers = self._numbers
+        return bool((numbers == np.abs(numbers).round()).all() and (numbers != 1).any())
 
     @property
     def is_continuous(self) -> bool:
@@ -185,6 +196,9 @@ class Column:
             words = enumerate(self._labels)
         exact = {state: code for code, state in enumerate(states)}
         alike = _grouped(states)
+        for false, true in _TRUTH_STATES:
+            if alike.keys() == {false, true}:
+                alike |= {"false": alike[false], "true": alike[true]}
         read_as: dict[str, str | None] = {}
         for position, label in words:
             if label in exact:

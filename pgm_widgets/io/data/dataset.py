@@ -9,6 +9,7 @@ import numpy as np
 
 from pgm_widgets.core.domain import Domain, States
 from pgm_widgets.core.errors import listing
+from pgm_widgets.inference.sampling.frames import categorical_frame
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.kernels.counting import Codes
 from pgm_widgets.models.base import counted
@@ -17,13 +18,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MISSING = -1
-Role = Literal["variable", "weights", "hidden", "unused", "identifier"]
+Role = Literal["variable", "weights", "hidden", "unused", "identifier", "counts"]
 
 _ROLES = {
     "weights": "the rows' weights",
     "hidden": "hidden, since no row has it",
     "unused": "not used",
     "identifier": "left out, since it differs in every row",
+    "counts": "not used, though it seems to count the cases of each row",
 }
 
 
@@ -121,12 +123,7 @@ class Dataset:
 
     def to_frame(self) -> "pd.DataFrame":
         """A categorical column per variable."""
-        import pandas as pd
-
-        columns = zip(self.domain.names, self.domain.states, self.codes.T, strict=True)
-        return pd.DataFrame(
-            {name: pd.Categorical.from_codes(codes, states) for name, states, codes in columns}
-        )
+        return categorical_frame(self.domain, self.codes.T.copy())
 
     def __repr__(self) -> str:
         sizes = f"{counted(len(self), 'row')}, {counted(len(self.domain), 'variable')}"

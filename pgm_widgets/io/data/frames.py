@@ -1,6 +1,8 @@
 """Any table that users have, as a pandas frame."""
 
 import glob
+import gzip
+import zlib
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
@@ -12,13 +14,12 @@ import numpy as np
 
 from pgm_widgets.core.errors import DataError, suggestion
 from pgm_widgets.io.data.dataset import Dataset
+from pgm_widgets.io.storage import decoded
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _HEADER_SEARCH_ROWS, _BATCH_ROWS = 100, 2**16
-# DuckDB would otherwise fetch an extension for some file names.
-_OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 
 
 def is_partitioned(data: Any) -> bool:
@@ -40,7 +41,9 @@ def read_frame(data: Any) -> "pd.DataFrame":
     if isinstance(data, str | PathLike):
         return _read_file(Path(data).expanduser())
     if is_partitioned(data):
-        raise DataError("Only counting can read a Dask frame part by part. Pass its .compute().")
+        return data.compute()
+    if hasattr(type(data), "collect_schema"):
+        data = data.lazy().collect()
     if isinstance(data, pd.Series):
         return data.to_frame()
     if hasattr(data, "__arrow_c_stream__"):
@@ -82,9 +85,7 @@ def _read_file(path: Path) -> "pd.DataFrame":
         if kind in (".xls", ".ods", ".numbers"):
             raise DataError(f"{path} cannot be read. Save it as .xlsx or .csv.")
         cells = _sheet_cells(path) if kind in (".xlsx", ".xlsm") else _text_cells(path)
-    except (duckdb.Error, OSError, ValueError, KeyError, BadZipFile) as error:
-        if "unicode" in str(error).lower() or "utf-8" in str(error).lower():
-            raise DataError(f"{path} is not UTF-8 text. Save it as CSV UTF-8, or xlsx.") from None
+    except (duckdb.Error, OSError, EOFError, zlib.error, ValueError, KeyError, BadZipFile) as error:
         reason = str(error).partition("\n")[0][:300]
         raise DataError(f"{path} cannot be read as a table: {reason}") from None
     return _below_header(cells, path)
@@ -97,8 +98,12 @@ def _text_cells(path: Path) -> "pd.DataFrame":
     query = """from read_csv(?, header = false, all_varchar = true, null_padding = true,
         strict_mode = false, parallel = false, hive_partitioning = false, comment = '',
         quote = '"', escape = '"', sample_size = -1)"""
-    with duckdb.connect(config=_OFFLINE) as database:
-        cells = database.sql(query, params=[glob.escape(str(path.resolve()))])
+    with TemporaryDirectory() as folder, duckdb.connect() as database:
+        # DuckDB must be told an encoding, so it gets a copy in UTF-8.
+        copy = Path(folder, "cells.csv")
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            copy.write_bytes(decoded(file.read()).encode())
+        cells = database.sql(query, params=[glob.escape(str(copy))])
         return cells.to_arrow_reader(_BATCH_ROWS).read_all().to_pandas()
 
 

@@ -1,6 +1,6 @@
 """Dask frames, which are read a partition at a time and so may exceed memory."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -23,7 +23,9 @@ Value = TypeVar("Value")
 class Partitions:
     """A Dask frame whose variables and states are settled, by a first pass where it is needed."""
 
-    def __init__(self, frame: Any, declared: Domain, weights: Any = None, **options: Any) -> None:
+    def __init__(
+        self, frame: Any, declared: Domain | None, weights: Any = None, **options: Any
+    ) -> None:
         import pandas as pd
         from dask.base import compute
         from dask.delayed import delayed
@@ -35,7 +37,7 @@ class Partitions:
             if isinstance(own, Integral):
                 raise SettingError("With a Dask frame, bins= needs lists of cut points.")
         self._parts, self._weights = frame.to_delayed(), weights
-        if all(declared.states):
+        if declared is not None and all(declared.states):
             examples = [frame.head(0)]
         else:
             examples = compute(*map(delayed(_first_sightings), self._parts))
@@ -53,6 +55,16 @@ class Partitions:
         apply = delayed(partial(_read_and_apply, self.domain, self._weights, function))
         values, reports = zip(*compute(*map(apply, self._parts)), strict=True)
         return list(values), tuple(map(_merged, zip(*reports, strict=True)))
+
+    def gather(self) -> Dataset:
+        """All rows in memory, as codes: far smaller than the frame."""
+        parts, columns = self.map(lambda part: part)
+        return replace(joined(parts), columns=columns)
+
+
+def joined(parts: Sequence[Dataset]) -> Dataset:
+    codes = np.concatenate([part.codes for part in parts])
+    return Dataset(parts[0].domain, codes, np.concatenate([part.weights for part in parts]))
 
 
 def _read_and_apply(

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pgm_widgets.core.arguments import listed
 from pgm_widgets.core.domain import Domain, States, StatesLike
 from pgm_widgets.core.errors import DataError, SettingError, listing, suggestion
 from pgm_widgets.io.data.columns import Column, folded
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 READING_OPTIONS = ("weights", "bins", "states", "columns")
+_COUNT_HEADERS = ("count", "counts", "freq", "frequency")
 _TOTALS = ("total", "totals", "grand total", "sum", "合计", "总计")
 
 
@@ -48,10 +50,17 @@ def read_data(
         if plain and (declared is None or data.domain == Domain.of(declared)):
             return data
         weights = data.weights if weights is None else weights
-    table = _Table(read_frame(data))
+    if not isinstance(states, Mapping | None):
+        raise SettingError(f"states takes a dict of lists by variable, not {states!r}.")
+    chosen = None if columns is None else list(map(str, listed("columns", columns)))
+    named = [*map(str, [*(declared or ()), *(states or ())]), *_named(bins), *(chosen or ())]
+    named += [weights] if isinstance(weights, str) else []
+    table = _Table(_with_index_columns(read_frame(data), named, grouped=declared is None))
     row_weights = table.weights(weights)
+    if weights is None:
+        table.notice_counts(named)
     if declared is None:
-        declared = dict.fromkeys(table.variables(columns, kept=[*(states or ()), *_named(bins)]))
+        declared = dict.fromkeys(table.variables(chosen, [*map(str, states or ()), *_named(bins)]))
     elif columns is not None:
         raise SettingError("columns= is for data without a model: a model names its own columns.")
     wanted = _with_states(Domain.of(declared), Domain.of(states or {}))
@@ -71,11 +80,23 @@ def read_data(
     return Dataset(domain, codes, row_weights, (*reports, *table.other_reports()))
 
 
+def _with_index_columns(frame: "pd.DataFrame", named: list[str], grouped: bool) -> "pd.DataFrame":
+    """Make columns of the index's levels that are `named`, and if `grouped`, of grouping."""
+    asked, present = set(map(folded, named)), {folded(str(name)) for name in frame.columns}
+    # value_counts() and groupby().size() leave every variable there.
+    takes_all = grouped and frame.index.nlevels > 1 and frame.shape[1] == 1
+    for position, name in enumerate(frame.index.names):
+        key = folded(str(name))
+        if name is not None and key not in present and (takes_all or key in asked):
+            frame = frame.assign(**{str(name): frame.index.get_level_values(position)})
+    return frame
+
+
 class _Table:
     """A frame's columns by name, and the role that each has been given."""
 
     def __init__(self, frame: "pd.DataFrame") -> None:
-        self._rows = frame.index
+        self._frame, self._rows = frame, frame.index
         self._cells: dict[str, list[pd.Series[Any]]] = {}
         for name, cells in frame.items():
             self._cells.setdefault(str(name), []).append(cells)
@@ -121,12 +142,34 @@ class _Table:
                 raise DataError("weights must be a column's name, or a number per row.") from None
             if weights.shape != (len(self._rows),):
                 raise DataError(f"There are {weights.size:,} weights for {len(self._rows):,} rows.")
+            self._refuse_other_order(given)
         if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
             weight = "missing" if np.isnan(weights[bad[0]]) else weights[bad[0]]
             raise DataError(
                 f"Row {self._rows[bad[0]]}: the weight is {weight}, and must be a number from 0 up."
             )
         return weights
+
+    def _refuse_other_order(self, weights: Any) -> None:
+        """pandas would match such weights by label, and NumPy by position."""
+        import pandas as pd
+
+        reordered = isinstance(weights, pd.Series) and not weights.index.equals(self._rows)
+        if reordered and weights.index.isin(self._rows).all():
+            raise DataError(
+                "The weights have the rows' labels in another order. Pass weights.loc[data.index] "
+                "to match them by label, or weights.to_numpy() to match them by position."
+            )
+
+    def notice_counts(self, named: list[str]) -> None:
+        """Set aside the counts of a frequency table, in which no combination stands twice."""
+        headers = set(_COUNT_HEADERS).difference(map(folded, named))
+        for name in self._unused():
+            if folded(name) in headers and self._column(name).holds_counts:
+                others = self._frame.drop(columns=name).astype(str)
+                has_identifier = any(Column("", own).is_identifier for _, own in others.items())
+                if others.size and not (has_identifier or others.duplicated().any()):
+                    self._roles[name] = "counts"
 
     def _refuse_total(self, weights: Floats) -> None:
         """A spreadsheet's last line would count every case again, in a state of its own."""
@@ -135,13 +178,12 @@ class _Table:
                 if folded(label := str(cells[0].iloc[-1])).rstrip(":") in _TOTALS:
                     raise DataError(f"Row {self._rows[-1]} is a total ({label!r}). Remove it.")
 
-    def variables(self, chosen: Iterable[str] | None, kept: Iterable[Any]) -> list[str]:
+    def variables(self, chosen: list[str] | None, kept: list[str]) -> list[str]:
         """The columns that become variables where no model names them."""
         if chosen is not None:
-            names = [chosen] if isinstance(chosen, str) else list(map(str, chosen))
-            return list({self._require(name): name for name in names}.values())
+            return list({self._require(name): name for name in chosen}.values())
         # A column that an option names is spelt as it is there.
-        spelt = {self._find(name): name for name in map(str, kept)}
+        spelt = {self._find(name): name for name in kept}
         for name in self._unused():
             if name not in spelt and self._column(name).is_identifier:
                 self._roles[name] = "identifier"

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pgm_widgets.core.arguments import listed
 from pgm_widgets.core.domain import Domain, most_repeated
 from pgm_widgets.core.errors import ModelError, SettingError
 from pgm_widgets.kernels.arrays import Bools
@@ -76,7 +77,7 @@ class Constraints:
 
 def _matrix(option: str, domain: Domain, arcs: Iterable[Any] | None) -> Bools:
     matrix = np.zeros((len(domain), len(domain)), bool)
-    for arc in () if arcs is None else arcs:
+    for arc in listed(option, arcs):
         matrix[arc_indices(option, domain, arc)] = True
     return matrix
 
@@ -84,11 +85,11 @@ def _matrix(option: str, domain: Domain, arcs: Iterable[Any] | None) -> Bools:
 def _levels(domain: Domain, tiers: Iterable[Any] | None) -> Any:
     """Each variable's tier; NaN, which compares with nothing, where it has none."""
     levels = np.full(len(domain), np.nan)
-    listed = []
-    for level, tier in enumerate(tiers or ()):
-        for name in [tier] if isinstance(tier, str) else tier:
+    seen = []
+    for level, tier in enumerate(listed("tiers", tiers)):
+        for name in listed("Each tier", tier):
             levels[domain.index(name)] = level
-            listed.append(str(name))
-    if len(set(listed)) < len(listed):
-        raise SettingError(f"tiers lists {most_repeated(listed)} twice.")
+            seen.append(str(name))
+    if len(set(seen)) < len(seen):
+        raise SettingError(f"tiers lists {most_repeated(seen)} twice.")
     return levels

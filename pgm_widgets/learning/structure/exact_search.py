@@ -119,9 +119,8 @@ def _parent_sets(scores: FamilyScores, child: int) -> Pausing[tuple[int, list[tu
             free = parents ^ required
             bits = [1 << at for at in range(free.bit_length()) if free >> at & 1]
             # Each set is reached once, by adding its highest member.
-            for extra, value in enumerate(
-                scores.extended(child, parents, free.bit_length()).tolist()
-            ):
+            higher = np.arange(scores.size) >= free.bit_length()
+            for extra, value in enumerate(scores.extended(child, parents, higher).tolist()):
                 if value > -np.inf:
                     grown = parents | 1 << extra
                     rival = max([inherited, *(level[grown ^ bit] for bit in bits)])

@@ -11,7 +11,7 @@ import numpy as np
 
 from pgm_widgets.core.domain import starts
 from pgm_widgets.io.data import Dataset
-from pgm_widgets.kernels.arrays import Floats, Ints
+from pgm_widgets.kernels.arrays import Bools, Floats, Ints
 from pgm_widgets.kernels.family_scores import Bits, score_by_bits, score_by_rows
 from pgm_widgets.learning.structure.constraints import Constraints
 from pgm_widgets.learning.structure.criteria import Score
@@ -95,14 +95,14 @@ class FamilyScores:
             self._families[child, parents] = known
         return known
 
-    def extended(self, child: int, parents: int, first: int = 0) -> Floats:
-        """The score with each variable from `first` on as one more parent; -inf where barred."""
+    def extended(self, child: int, parents: int, among: Bools | bool = True) -> Floats:
+        """The score with each variable `among` some as one more parent; -inf where barred."""
         scores = np.full(self.size, -np.inf)
         own = members(parents)
         if len(own) < self.constraints.max_parents:
             room = MAX_FAMILY_ENTRIES // prod(self._sizes[member] for member in [*own, child])
-            free = self.constraints.allowed[:, child] & (self._cardinalities <= room)
-            free[own] = free[:first] = False
+            free = self.constraints.allowed[:, child] & (self._cardinalities <= room) & among
+            free[own] = False
             candidates = np.flatnonzero(free)
             scores[candidates] = self._count_and_score(child, own, candidates)
         return scores
@@ -112,9 +112,12 @@ class FamilyScores:
         if (gains := self._gains.get((child, parents))) is None:
             if len(self._gains) * (self.size + 32) > _CACHED_NUMBERS:
                 self._gains.clear()
-            gains = self.extended(child, parents)
-            for parent in members(parents & ~self.required[child]):
-                gains[parent] = self.family(child, parents ^ 1 << parent)
-            gains -= self.family(child, parents)
-            self._gains[child, parents] = gains
+            gains = self._gains[child, parents] = self.gains_among(child, parents, True)
         return gains
+
+    def gains_among(self, child: int, parents: int, among: Bools | bool) -> Floats:
+        """The same, where only some variables may be added."""
+        scores = self.extended(child, parents, among)
+        for parent in members(parents & ~self.required[child]):
+            scores[parent] = self.family(child, parents ^ 1 << parent)
+        return scores - self.family(child, parents)

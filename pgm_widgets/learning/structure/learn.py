@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from pgm_widgets.core.errors import ModelError, SettingError, TooLarge
-from pgm_widgets.io.data import Dataset, read_data
+from pgm_widgets.io.data import Dataset
 from pgm_widgets.io.data.reader import READING_OPTIONS
-from pgm_widgets.learning.counts import usable
 from pgm_widgets.learning.options import FIT_OPTIONS, FitOptions, split
 from pgm_widgets.learning.structure.chow_liu import ChowLiu
 from pgm_widgets.learning.structure.constraints import CONSTRAINT_OPTIONS, Constraints
@@ -22,6 +21,7 @@ from pgm_widgets.learning.structure.search import Search
 from pgm_widgets.learning.structure.structural_em import StructuralEMRun
 from pgm_widgets.learning.structure.tabu_search import TabuSearch
 from pgm_widgets.learning.structure.task import SearchRun, Task
+from pgm_widgets.learning.summary import read_rows
 from pgm_widgets.models.base import Metadata
 from pgm_widgets.models.directed import BayesNet
 
@@ -56,7 +56,7 @@ def read_task(
         search = search.with_settings({"seed": fitting["seed"]})
     criterion, settings = Score(score, **scoring), FitOptions(**fitting)
 
-    rows = usable(read_data(data, None if start is None else start.domain, **reading))
+    rows = read_rows(data, None if start is None else start.domain, **reading)
     criterion.check_weights(rows.total, len(rows))
     if len(rows.domain) > MAX_VARIABLES:
         raise TooLarge(f"A search takes up to {MAX_VARIABLES:,} variables: {len(rows.domain):,}.")

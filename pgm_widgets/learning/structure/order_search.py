@@ -7,13 +7,18 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_widgets.core.settings import setting
-from pgm_widgets.learning.structure.families import FamilyScores, mask_of, members
+from pgm_widgets.kernels.arrays import Bools
+from pgm_widgets.learning.structure.families import mask_of, members
 from pgm_widgets.learning.structure.hill_climb import climb
 from pgm_widgets.learning.structure.restarts import restart
 from pgm_widgets.learning.structure.search import Graph, GraphChanged, Moves, Search
 
 # A family's score, and its parents.
 Choice = tuple[float, int]
+
+# Past this many variables, moves choose parents from shortlists, and restarts are not the default.
+_MANY_VARIABLES = 100
+_SHORTLIST, _RESTARTS = 16, 2
 
 
 @dataclass(frozen=True)
@@ -39,14 +44,16 @@ class OrderSearch(Search):
     A -- B
     """
 
-    restarts: int = setting(2, "Further searches, each from a random order.", at_least=0)
+    restarts: int | None = setting(None, "Further searches, from random orders.", at_least=0)
     patience: int = setting(3, "Stop after this many rounds of moves with no gain.", at_least=1)
     seed: int | None = setting(0, "The seed that settles ties.", at_least=0)
 
     def explore(self, graph: Graph) -> Moves:
         yield from climb(graph)
         yield from self._from_summit(graph, np.random.default_rng(self.seed))
-        yield from restart(graph, self._from_random_order, self.restarts, self.seed)
+        default = _RESTARTS if graph.scores.size <= _MANY_VARIABLES else 0
+        restarts = default if self.restarts is None else self.restarts
+        yield from restart(graph, self._from_random_order, restarts, self.seed)
 
     def _from_summit(self, graph: Graph, rng: np.random.Generator) -> Moves:
         order = _Order(graph, _sorted(graph.parents, list(range(graph.scores.size))))
@@ -61,7 +68,7 @@ class OrderSearch(Search):
     def _from_random_order(self, graph: Graph, rng: np.random.Generator) -> Moves:
         required = graph.scores.required
         order = _sorted(required, rng.permutation(len(required)).tolist())
-        chooser, earlier = _Chooser(graph.scores), 0
+        chooser, earlier = _Chooser(graph), 0
         parents = {}
         for variable in order:
             parents[variable] = chooser.greedy(variable, required[variable], earlier)[1]
@@ -81,14 +88,34 @@ def _sorted(parents: list[int], preferred: list[int]) -> list[int]:
 class _Chooser:
     """Chooses a variable's parents among some candidates, by adding and removing them greedily."""
 
-    def __init__(self, scores: FamilyScores) -> None:
-        self._scores = scores
+    def __init__(self, graph: Graph) -> None:
+        self._scores = scores = graph.scores
+        self._origin = tuple(graph.parents)
+        self._shortlists: dict[int, Bools] = {}
         # By child and parents: the score, and the changes that raise it, as a set and best first.
         self._known: list[dict[int, tuple[float, int, list[int]]]] = [{} for _ in scores.required]
         self._bits = [1 << variable for variable in range(scores.size)]
 
+    def _shortlist(self, child: int) -> Bools:
+        """Its Markov blanket in the first graph, and its best parents there or on their own.
+
+        See Friedman, Nachman and Pe'er (1999), the "sparse candidate" algorithm.
+        """
+        if child not in self._shortlists:
+            chosen = self._shortlists[child] = np.zeros(self._scores.size, bool)
+            for parents in (0, self._origin[child]):
+                gains = self._scores.gains(child, parents)
+                chosen[np.argsort(-gains, kind="stable")[:_SHORTLIST]] = True
+            for other, parents in enumerate(self._origin):
+                if other == child or parents >> child & 1:
+                    chosen[[other, *members(parents)]] = True
+        return self._shortlists[child]
+
     def _learn(self, child: int, parents: int) -> tuple[float, int, list[int]]:
-        gains = self._scores.gains(child, parents)
+        if self._scores.size > _MANY_VARIABLES:
+            gains = self._scores.gains_among(child, parents, self._shortlist(child))
+        else:
+            gains = self._scores.gains(child, parents)
         useful = np.flatnonzero(gains > self._scores.tolerance)
         changes = [self._bits[at] for at in useful[np.argsort(-gains[useful], kind="stable")]]
         entry = (self._scores.family(child, parents), sum(changes), changes)
@@ -129,7 +156,7 @@ class _Order:
 
     def __init__(self, graph: Graph, order: list[int]) -> None:
         self._graph, self._order = graph, order
-        self._chooser = _Chooser(graph.scores)
+        self._chooser = _Chooser(graph)
 
     def move(self, variable: int, rng: np.random.Generator) -> VariableMoved | None:
         """Take `variable` to its best place. Ties are drawn by lot, which crosses plateaus."""

@@ -74,10 +74,11 @@ class StructuralEMRun(ScriptedRun[Learned]):
 
     def _script(self) -> Iterator[Step | None]:
         task, options = self._task, self._task.options
-        rough = replace(options, tolerance=max(options.tolerance, _ROUGH_TOLERANCE))
+        # Scores are those of the highest likelihood: the prior is for the final tables alone.
+        rough = replace(options, prior=None, tolerance=max(options.tolerance, _ROUGH_TOLERANCE))
         self._fitted, self._scores[0] = yield from self._fit(task.structure(task.start), rough)
         # Later fits go on from the filled rows' tables.
-        rough = replace(rough, restarts=1, executor=None)
+        rough = replace(rough, restarts=0, executor=None)
         fruitless = 0
         for round in range(1, _MOST_ROUNDS + 1):
             filled = yield from self._fill(self._fitted)
@@ -107,6 +108,9 @@ class StructuralEMRun(ScriptedRun[Learned]):
                 break
         final = replace(rough, tolerance=options.tolerance)
         self._fitted, self._scores[-1] = yield from self._fit(self._fitted.model, final)
+        if options.prior is not None:
+            final = replace(final, prior=options.prior)
+            self._fitted, _ = yield from self._fit(self._fitted.model, final)
 
     def _fit(self, net: BayesNet, options: FitOptions) -> Pausing[tuple[Fitted, float]]:
         run = start_directed(net, summarise(self._data, families(net)), options)

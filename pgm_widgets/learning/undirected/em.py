@@ -24,7 +24,7 @@ class UndirectedEM(EMProblem[list[Factor], list[Floats]]):
         self._cliques, self._summary = cliques, summary
         self._separators = separators(cliques)
         self._order = model_order(cliques.model(cliques.ones()))
-        self.default_restarts = RESTARTS_WITH_HIDDEN if summary.hidden else 1
+        self.default_restarts = RESTARTS_WITH_HIDDEN if summary.hidden else 0
 
     def initial(self, rng: np.random.Generator, attempt: int) -> list[Factor]:
         factors = self._cliques.ones()
