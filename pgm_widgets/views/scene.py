@@ -177,6 +177,7 @@ class Marks:
         return cls(
             lit=step.lit,
             faded=step.faded,
+            lit_edges=step.lit_edges,
             added_edges=step.added_edges,
             arrows=step.arrows,
             states=step.states,

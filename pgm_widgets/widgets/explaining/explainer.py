@@ -123,7 +123,7 @@ class Explainer(Card):
     def marks(self) -> Marks:
         marks = Marks(findings=self.question.findings if self.question else {})
         if told := self.explanation:
-            marks |= Marks.of(told) | Marks(lit_edges=told.lit_edges)
+            marks |= Marks.of(told)
         if self.frame and self.frame.at_end and self.question and self.question.task != "marginals":
             marks |= Marks(states=self.result.states if self.question.open_states else {})
         return marks
