@@ -15,6 +15,7 @@ import {
 import { BlockList } from "./panel/blocks";
 import { Panel, Tabs } from "./panel/panel";
 import { Search } from "./search";
+import { GESTURE_SENT, Silence } from "./silence";
 import type { Frame } from "./state";
 import { isLastTouched, trackTouches } from "./touched";
 
@@ -93,6 +94,7 @@ function Card() {
         {SCENE}
         {frame.open !== null && <Panel key={frame.open} title={frame.open} />}
       </div>
+      <Silence />
       {frame.banners.map(({ text, tone, actions }) => (
         <div class={`pgm-bar pgm-banner pgm-${tone}`} role={tone === "error" ? "alert" : "status"}>
           <span class="pgm-banner-text">{text}</span>
@@ -115,8 +117,15 @@ export default {
       (target as Element).setAttribute("data-lm-suppress-shortcuts", "true"),
     );
     trackTouches(root);
-    const send: Send = (gesture, payload = {}, buffers) =>
-      model.send({ gesture, payload }, undefined, buffers);
+    const send: Send = (gesture, payload = {}, buffers) => {
+      root.dispatchEvent(new Event(GESTURE_SENT));
+      try {
+        model.send({ gesture, payload }, undefined, buffers);
+      } catch (error) {
+        // Sending throws once the kernel is gone, which `Silence` tells the user.
+        console.warn(error);
+      }
+    };
     render(
       <ConnectionContext.Provider value={{ model, host, root, send }}>
         <Card />

@@ -262,7 +262,10 @@ class Card(Part, anywidget.AnyWidget):
 
     def _handle_custom_msg(self, content: dict[str, Any], buffers: list[Any]) -> None:
         attached = {"buffers": buffers} if buffers else {}
-        self.receive(content["gesture"], **content["payload"], **attached)
+        try:
+            self.receive(content["gesture"], **content["payload"], **attached)
+        finally:
+            self.send({"type": "heard"})
 
     @contextmanager
     def _card_publishing(self) -> Iterator[None]:

@@ -125,3 +125,14 @@ def test_clicking_in_notebook_7(lab):
     card = page.locator(".pgm-card")
     row(card, "Wet", "yes").click()
     expect(row(card, "Rain", "yes")).to_contain_text("70.8%")
+
+
+def test_a_card_says_when_its_kernel_is_gone(lab):
+    lab.open([])
+    card = lab.show('import pgm_widgets as pgm\npgm.show(pgm.example("lawn"))')
+    row(card, "Wet", "yes").click()
+    expect(row(card, "Rain", "yes")).to_contain_text("70.8%")
+    lab.restart_kernel()
+    expect(card).not_to_contain_text("Waiting for the kernel")
+    row(card, "Sprinkler", "yes").click()
+    expect(card).to_contain_text("Waiting for the kernel")
