@@ -33,8 +33,8 @@ def setting(
 
 
 @cache
-def setting_types(settings: type) -> dict[str, tuple[Any, ...]]:
-    """For each field, the alternatives in its annotation."""
+def setting_types(settings: Any) -> dict[str, tuple[Any, ...]]:
+    """For each field of a class of settings, the alternatives in its annotation."""
     return {
         name: get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
         for name, hint in get_type_hints(settings).items()

@@ -35,10 +35,10 @@ def looks(scene: Scene, marks: Marks) -> Looks:
     for style in _STYLES:
         for name in indices.keys() & getattr(marks, style):
             found[indices[name]].styles.append(style)
-    for name in indices.keys() & marks.findings.keys():
-        _show_finding(found[indices[name]], nodes[indices[name]], marks.findings[name])
-    for name in indices.keys() & marks.states.keys():
-        found[indices[name]].sampled = _row(nodes[indices[name]], marks.states[name])
+    for name in marks.findings.keys() & indices.keys():
+        _show_finding(found[indices[name]], nodes[indices[name]], marks.findings[str(name)])
+    for name in marks.states.keys() & indices.keys():
+        found[indices[name]].sampled = _row(nodes[indices[name]], marks.states[str(name)])
     for name in indices.keys() & marks.notes.keys():
         found[indices[name]].note = marks.notes[name]
 

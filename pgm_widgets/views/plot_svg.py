@@ -30,7 +30,7 @@ class _Axis:
         finite = numbers[np.isfinite(numbers)]
         low, high = (finite.min(), finite.max()) if finite.size else (0.0, 1.0)
         room = 0.6 if words else (high - low) * 0.04 or 0.5
-        self._low, self._high = layout.get("range") or (low - room, high + room)
+        self._low, self._high = map(float, layout.get("range") or (low - room, high + room))
         if layout.get("autorange") == "reversed":
             self._low, self._high = self._high, self._low
         title = layout.get("title", "")
@@ -60,7 +60,7 @@ class _Axis:
 def plot_svg(plot: Plot) -> str | None:
     """The traces on the figure's first axes; None where there is none of a kind drawn here."""
     data, layout = plot.parts()
-    traces = [
+    traces: list[dict[str, Any]] = [
         {"x": range(len(trace["y"]))} | trace
         for trace in data
         if trace.get("type", "scatter") in ("scatter", "scattergl", "bar")

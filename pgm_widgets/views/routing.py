@@ -52,6 +52,6 @@ def _is_clear(boxes: Floats, ends: Ints, bend: float) -> NDArray[np.bool_]:
         np.abs(points[..., axis, None] - boxes[:, axis]) < boxes[:, 2 + axis] / 2 + _CLEARANCE
         for axis in (0, 1)
     )
-    hits = (across & down).any(axis=0)
+    hits = np.asarray((across & down).any(axis=0))
     np.put_along_axis(hits, ends, False, axis=1)
-    return ~hits.any(axis=1)
+    return np.asarray(~hits.any(axis=1))

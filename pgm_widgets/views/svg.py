@@ -23,7 +23,7 @@ _HEAT_MAP_SIDE, _SKETCH_SIDE = 380, 900
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
-def element(tag: str, inner: str = "", **attributes: Any) -> str:
+def element(tag: str, inner: str = "", /, **attributes: Any) -> str:
     """`inner` is markup. Underscores in the names of attributes become hyphens."""
 
     def written(value: Any) -> str:

@@ -23,7 +23,7 @@ class FixedFindings(dict[str, Finding]):
 
     __setitem__ = __delitem__ = clear = pop = popitem = setdefault = update = _refuse
 
-    def __ior__(self, other: Any) -> Any:  # type: ignore[misc,override]
+    def __ior__(self, other: Any) -> Any:  # type: ignore[misc]
         return self | other
 
     def __reduce__(self) -> tuple[Any, ...]:
