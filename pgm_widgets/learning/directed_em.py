@@ -39,7 +39,8 @@ class DirectedEM(EMProblem[Tables, Tables]):
             states = pseudo.shape[-1]
             table = np.full(pseudo.shape, 1 / states) if net.cpd(name) is None else net.table(name)
             # If nothing tells a hidden variable's states apart at the start, nothing ever will.
-            is_blind = np.ptp(table) == 0 and not hidden.isdisjoint(net.parents(name))
+            rows_differ = np.ptp(table.reshape(-1, states), axis=0).any()
+            is_blind = not (rows_differ or hidden.isdisjoint(net.parents(name)))
             if attempt or is_blind:
                 table = rng.dirichlet(np.full(states, 2.0), pseudo.shape[:-1])
             tables[name] = table if table.all() else (1 - _SMOOTHING) * table + _SMOOTHING / states

@@ -82,6 +82,20 @@ def test_a_frequency_table_is_not_learnt_as_single_cases():
     assert "count" in pgm.learn_structure(rows.assign(count=[0, 1, 2, 2])).model.variables
 
 
+def test_counts_are_noticed_beside_row_numbers(shared):
+    with pytest.raises(pgm.DataError, match="weights='Freq'"):
+        pgm.learn_structure(shared / "tables" / "titanic_counts.csv")
+
+
+def test_weighted_draws_are_not_learnt_as_single_cases():
+    lawn = pgm.example("lawn")
+    draws = pgm.infer(lawn, {"Wet": "yes"}, engine=pgm.ImportanceSampling(seed=1)).draws
+    with pytest.raises(pgm.DataError, match="weights='weight'"):
+        pgm.fit(lawn, draws)
+    fitted = pgm.fit(lawn, draws, weights="weight").model
+    assert pgm.infer(fitted)["Rain"]["yes"] == pytest.approx(0.7079, abs=0.02)
+
+
 def test_whole_measurements_that_never_repeat_are_no_identifiers():
     rng = np.random.default_rng(0)
     table = {"id": rng.permutation(100), "Income": rng.permutation(90_000)[:100]}

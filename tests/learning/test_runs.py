@@ -120,6 +120,24 @@ def test_a_search_takes_a_dask_frame(rows):
     assert found.model == pgm.learn_structure(frame).model
 
 
+def test_a_dask_frame_leaves_out_the_same_identifiers(rows):
+    import dask.dataframe as dd
+
+    frame = rows[:30].assign(id=range(30))
+    assert pgm.learn_structure(dd.from_pandas(frame, 2)).model.variables == LAWN.variables
+
+
+def test_em_leaves_a_start_that_is_blind_to_the_hidden_variable():
+    def mixture(table):
+        tables = {"H": [0.5, 0.5], **dict.fromkeys("ABC", table)}
+        return pgm.BayesNet(dict.fromkeys("HABC", 2), arcs=[("H", x) for x in "ABC"], tables=tables)
+
+    truth = mixture([[0.9, 0.1], [0.1, 0.9]])
+    seen = pgm.sample(truth, 500, seed=1).drop(columns="H")
+    fitted = pgm.fit(mixture([[0.3, 0.7], [0.3, 0.7]]), seen, restarts=0)
+    assert fitted.log_likelihood > pgm.log_likelihood(truth, seen)
+
+
 def test_restarts_are_the_starts_after_the_first(rows, gaps):
     assert "starts" not in pgm.fit(LAWN, gaps, restarts=0).note
     assert "best of 3 starts" in pgm.fit(LAWN, gaps, restarts=2).note

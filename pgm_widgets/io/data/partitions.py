@@ -41,8 +41,7 @@ class Partitions:
             examples = [frame.head(0)]
         else:
             examples = compute(*map(delayed(_first_sightings), self._parts))
-        # Twice over, since examples that never repeat would look like identifiers.
-        sample = pd.concat([*examples, *examples])
+        sample = pd.concat(examples)
         self.domain = read_data(sample, declared, weights=weights, **options).domain
 
     def map(
@@ -79,7 +78,8 @@ def _first_sightings(part: "pd.DataFrame") -> "pd.DataFrame":
     chosen = np.zeros(len(part), bool)
     for _, column in part.items():
         chosen[np.flatnonzero(~column.duplicated())[: 2 * MAX_LABELS]] = True
-    return part[chosen]
+    # Twice over, since an excerpt that never repeats would look like an identifier.
+    return part if chosen.all() else part.iloc[np.flatnonzero(chosen).repeat(2)]
 
 
 def _merged(reports: tuple[ColumnReport, ...]) -> ColumnReport:

@@ -163,12 +163,16 @@ class _Table:
 
     def notice_counts(self, named: list[str]) -> None:
         """Set aside the counts of a frequency table, in which no combination stands twice."""
+        if self._rows.names == ["draw", "weight"]:  # The draws of importance sampling.
+            self._roles["weight"] = "counts"
         headers = set(_COUNT_HEADERS).difference(map(folded, named))
         for name in self._unused():
             if folded(name) in headers and self._column(name).holds_counts:
                 others = self._frame.drop(columns=name).astype(str)
-                has_identifier = any(Column("", own).is_identifier for _, own in others.items())
-                if others.size and not (has_identifier or others.duplicated().any()):
+                others = others.loc[
+                    :, [not Column("", own).is_identifier for _, own in others.items()]
+                ]
+                if others.size and not others.duplicated().any():
                     self._roles[name] = "counts"
 
     def _refuse_total(self, weights: Floats) -> None:
