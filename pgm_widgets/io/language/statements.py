@@ -32,7 +32,7 @@ class Statement:
     def indent(self) -> str:
         return indent_of(self.lines[0])
 
-    @property
+    @cached_property
     def rows(self) -> list[int]:
         """The numbers of the lines that hold rows."""
         return [at for at, line in enumerate(self.lines) if at and not is_remark(line)]
@@ -211,6 +211,14 @@ class Position(Statement):
     """`position A = 120, 80`"""
 
     variable: Word
+    numbers: Word
+
+
+@dataclass(frozen=True, eq=False)
+class FactorPosition(Statement):
+    """`position factor(A, B) = 120, 80`"""
+
+    scope: Words
     numbers: Word
 
 

@@ -17,7 +17,7 @@ _RANKS = {
     say.Table: (2, 0),
     say.Observation: (3, 0), say.Intervention: (3, 1), say.Steps: (3, 2), say.TaskChoice: (3, 3),
     say.Infer: (3, 4),
-    say.Case: (4, 0), say.Label: (5, 0), say.Position: (6, 0),
+    say.Case: (4, 0), say.Label: (5, 0), say.Position: (6, 0), say.FactorPosition: (7, 0),
 }  # fmt: skip
 
 
@@ -67,6 +67,9 @@ class Draft:
             return statement
         self._changes[statement] = read_lines(list(lines))
         return self._changes[statement][0]
+
+    def swap(self, statement: Statement, new: Statement) -> None:
+        self._changes[statement] = [new]
 
     def replace(self, statement: Statement, lines: Sequence[str]) -> None:
         """Put freshly written `lines`, or none, in the place of `statement`."""

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -122,8 +123,11 @@ def _revise_table(
 ) -> None:
     is_plain = isinstance(entry.body, np.ndarray)
     speller = _Speller(table)
-    lines = list(table.lines)
+    lines, has_same_header = list(table.lines), tuple(map(key, table.scope)) == scope
     if is_plain and entry.body.ndim > 1 and not (table.numbers or table.rule):
+        if has_same_header and (patched := _patched(table, entry, speller)):
+            draft.swap(table, patched)
+            return
         lines = _revised_rows(table, entry, speller)
     elif is_plain and entry.body.ndim < 2 and table.numbers:
         cells = cells_of(lines[0], table.numbers.start)
@@ -138,11 +142,28 @@ def _revise_table(
     else:
         draft.replace(table, table_lines(model, entry))
         return
-    if tuple(map(key, table.scope)) != scope:
+    if not has_same_header:
         span = len(table.indent), outline(lines[0]).index(")") + 1
         lines[0] = spliced(lines[0], [(*span, header(model, entry))])
     revised: Any = draft.edit(table, lines)
     revised.last_read[:] = entry.axes, entry.body
+
+
+def _patched(table: Table, entry: Entry, speller: "_Speller") -> Table | None:
+    """A short cut that reads only the rows that differ, if each stands in its natural place."""
+    if not table.last_read or table.last_read[0] != entry.axes:
+        return None
+    index, lines = RowIndex(entry.axes[:-1]), list(table.lines)
+    old, new = (own.reshape(index.count, -1) for own in (table.last_read[1], entry.body))
+    for place in np.flatnonzero((old != new).any(axis=1)).tolist():
+        at = table.rows[place] if place < len(table.rows) else 0
+        found, numbers = plain_row(lines[at], index.offsets)
+        if not numbers or found != place:
+            return None
+        lines[at] = speller.revised(lines[at], split_row(lines[at]).cells, new[place].tolist())
+    patched = replace(table, lines=tuple(lines), last_read=[entry.axes, entry.body])
+    vars(patched)["rows"] = table.rows
+    return patched
 
 
 def _revised_rows(table: Table, entry: Entry, speller: "_Speller") -> list[str]:
