@@ -4,6 +4,7 @@ A factor's number changes when another is removed, so a square goes by its facto
 """
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import count
 
 from pgm_widgets.models.base import Model
@@ -13,14 +14,24 @@ from pgm_widgets.models.undirected import FactorGraph
 Square = tuple[tuple[str, ...], int]
 
 
+def numbered(scopes: Iterable[tuple[str, ...]]) -> list[Square]:
+    earlier: dict[tuple[str, ...], count[int]] = defaultdict(count)
+    return [(scope, next(earlier[scope])) for scope in scopes]
+
+
 def squares(model: Model) -> list[Square]:
     """One for each factor of a factor graph. Other models are drawn without."""
     factors = model.factors if isinstance(model, FactorGraph) else ()
-    earlier: dict[tuple[str, ...], count[int]] = defaultdict(count)
-    return [(own.variables, next(earlier[own.variables])) for own in factors]
+    return numbered(own.variables for own in factors)
+
+
+def square_positions(model: Model) -> dict[Square, tuple[float, float]]:
+    """The centres that the metadata gives, without those of factors that have gone."""
+    places = model.meta.factor_positions
+    return {own: places[own] for own in squares(model) if own in places}
 
 
 def placed_squares(model: Model) -> dict[int, tuple[float, float]]:
-    """The centres that the metadata gives, by the factor's number."""
+    """The same, by the factor's number."""
     places = model.meta.factor_positions
     return {number: places[own] for number, own in enumerate(squares(model)) if own in places}

@@ -32,6 +32,7 @@ _GRAMMAR = rf"""
     | _TASK word [_OVER variables]                          -> task
     | _STEPS word                                           -> steps
     | _POSITION variable _EQUALS NUMBERS                    -> position
+    | _POSITION _FACTOR _OPEN [variables] _CLOSE _EQUALS NUMBERS -> factor_position
     | _TITLE variable [_EQUALS word]                        -> title
     | _COMMENT variable [_EQUALS word]                      -> comment
     | _MODEL word                                           -> kind
@@ -156,6 +157,9 @@ class _Reader(Transformer[Token, Any]):
 
     def position(self, variable: Word, numbers: Token) -> Head:
         return partial(say.Position, variable=variable, numbers=_word(numbers, numbers.value))
+
+    def factor_position(self, scope: Words | None, numbers: Token) -> Head:
+        return partial(say.FactorPosition, scope=scope or (), numbers=_word(numbers, numbers.value))
 
     def title(self, first: Word, second: Word | None, keyword: str = "title") -> Head:
         variable, text = (first, second) if second else (None, first)

@@ -47,6 +47,7 @@ _HABITS = [
     (r"^\s*(observe|do)\s[^=]*=[^=]+=", "Give each finding a line of its own."),
     (r"^\s*infer\s+p\s*\(", "infer names an engine. Every variable's posterior is shown anyway."),
     (r"^[^(:=]*:\s*[\[{(]", "List the states without brackets, as in Rain: no, yes."),
+    (r"^[^(:=]*:(.*,)?\s*\?\s*(,|$)", 'Put this state in quotes: "?".'),
     (r"^[^(:=]*:\s*$", "List the states after the colon, as in Rain: no, yes."),
     (r"\s[-–—]\s", "An arc is written A -> B, and an undirected edge A -- B."),
     (r",\s*$", "Remove the comma at the end, or finish the list on this line."),

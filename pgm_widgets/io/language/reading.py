@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, get_args
 
 from pgm_widgets.core.errors import SettingError, suggestion
@@ -14,6 +15,7 @@ from pgm_widgets.io.language.rows import cells_of, read_numbers
 from pgm_widgets.io.language.script import at_most_one, each, located
 from pgm_widgets.io.language.statements import (
     Case,
+    FactorPosition,
     Infer,
     Intervention,
     Label,
@@ -27,6 +29,7 @@ from pgm_widgets.io.language.statements import (
 from pgm_widgets.io.language.undirected import read_undirected
 from pgm_widgets.io.language.words import Word
 from pgm_widgets.models.base import DiscreteModel, Model
+from pgm_widgets.models.squares import Square, numbered, squares
 from pgm_widgets.models.temporal.base import checked_steps
 
 
@@ -46,7 +49,11 @@ class Setup:
 def read(script: Script) -> tuple[Model, Setup]:
     with located(script):
         model = _read_model(script)
-        model = model.with_meta(positions=_positions(script, model), **_labels(script, model))
+        model = model.with_meta(
+            positions=_positions(script, model),
+            factor_positions=_factor_positions(script, model),
+            **_labels(script, model),
+        )
         observations = [(own, 0, own.finding) for own in each(script, Observation)]
         evidence = read_findings(model, observations)
         infer = at_most_one(each(script, Infer), "infer")
@@ -71,7 +78,9 @@ def _read_model(script: Script) -> Model:
     return read_bayes_net(script, declared, over_time=kind == "DynamicBayesNet")
 
 
-def read_position(statement: Position) -> tuple[float, float]:
+# Each edit looks at every position again.
+@lru_cache(maxsize=4096)
+def read_position(statement: Position | FactorPosition) -> tuple[float, float]:
     cells = cells_of(statement.lines[0], statement.numbers.start)
     numbers = read_numbers(statement, 0, cells, signed=True)
     if len(numbers) != 2:
@@ -87,6 +96,22 @@ def _positions(script: Script, model: Model) -> dict[str, tuple[float, float]]:
             raise statement.mistake(f"{name} already has a position.", statement.variable)
         positions[name] = read_position(statement)
     return positions
+
+
+def named_squares(script: Script) -> dict[FactorPosition, Square]:
+    """Where factors share their variables, their positions come in the same order."""
+    statements = each(script, FactorPosition)
+    scopes = (tuple(word.full for word in own.scope) for own in statements)
+    return dict(zip(statements, numbered(scopes), strict=True))
+
+
+def _factor_positions(script: Script, model: Model) -> dict[Square, tuple[float, float]]:
+    named, drawn = named_squares(script), set(squares(model))
+    for statement, square in named.items():
+        if square not in drawn:
+            title = f"factor({', '.join(square[0])})"
+            raise statement.mistake(f"No square of {title} is left to place. Remove this line.")
+    return {square: read_position(statement) for statement, square in named.items()}
 
 
 def _labels(script: Script, model: Model) -> dict[str, Any]:

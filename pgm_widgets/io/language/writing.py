@@ -20,6 +20,7 @@ from pgm_widgets.models.base import Model
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.models.grids import Grid
 from pgm_widgets.models.rules import Deterministic, NoisyMax, NoisyOr
+from pgm_widgets.models.squares import Square, square_positions
 from pgm_widgets.models.temporal.base import split_step
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 from pgm_widgets.models.temporal.linear_gaussian import LinearGaussianModel
@@ -230,6 +231,11 @@ def position_line(model: Model, name: str) -> str:
     return f"position {plain_reference(model, name)} = {cells(model.meta.positions[name])}"
 
 
+def square_line(model: Model, square: Square) -> str:
+    scope = ", ".join(plain_reference(model, name) for name in square[0])
+    return f"position factor({scope}) = {cells(model.meta.factor_positions[square])}"
+
+
 def finding_line(model: Model, start: str, name: str, finding: Any) -> str:
     return f"{start}{plain_reference(model, name)} = {write_finding(model, name, finding)}"
 
@@ -287,5 +293,6 @@ def write(model: Model, setup: Setup) -> str:
         [line for case in setup.cases.items() for line in case_lines(model, *case)],
         [line for name, line in texts if name is not None],
         [position_line(model, name) for name in model.meta.positions if has_variable(model, name)],
+        [square_line(model, square) for square in square_positions(model)],
     ]
     return "\n".join("\n".join(section) + "\n" for section in sections if section)

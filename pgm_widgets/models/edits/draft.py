@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -75,8 +76,13 @@ class Draft:
 
     def carry_metadata(self, names: Mapping[str, str]) -> None:
         """Keep the positions, titles and comments of `names` alone, under their new names."""
-        changes = {
+        changes: dict[str, Any] = {
             part: {names[old]: own for old, own in getattr(self.meta, part).items() if old in names}
             for part in ("positions", "titles", "comments")
         }
-        self.meta = replace(self.meta, **changes)  # type: ignore[arg-type]
+        changes["factor_positions"] = {
+            (tuple(names[old] for old in scope), earlier): place
+            for (scope, earlier), place in self.meta.factor_positions.items()
+            if names.keys() >= set(scope)
+        }
+        self.meta = replace(self.meta, **changes)

@@ -7,6 +7,7 @@ from pgm_widgets.core.factor import Factor
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.models.edits.arrays import averaged, repeated, tidy
 from pgm_widgets.models.edits.draft import Draft, Editable
+from pgm_widgets.models.squares import placed_squares, squares
 
 
 def add_factor(model: Editable, scope: Sequence[str]) -> Editable:
@@ -34,7 +35,7 @@ def attach(model: Editable, position: int, variable: str) -> Editable:
     states = draft.states[variable]
     values = repeated(factor.values, -1, len(states))
     draft.factors[position] = Factor({**factor.domain, variable: states}, values)
-    return draft.build()
+    return _in_place(draft.build(), model)
 
 
 def detach(model: Editable, position: int, variable: str) -> Editable:
@@ -42,7 +43,7 @@ def detach(model: Editable, position: int, variable: str) -> Editable:
     draft = _undirected_draft(model)
     rest = averaged_over(draft.factors[position], [variable])
     draft.factors[position : position + 1] = [rest] if rest.variables else []
-    return draft.build()
+    return _in_place(draft.build(), model) if rest.variables else draft.build()
 
 
 def averaged_over(factor: Factor, variables: Collection[str]) -> Factor:
@@ -64,6 +65,12 @@ def split(factor: Factor, first: str, second: str) -> list[Factor]:
         return []
     ratio = averaged_over(factor, [first]) / averaged_over(factor, [first, second])
     return [averaged_over(factor, [second]), Factor(ratio.domain, tidy(ratio.values))]
+
+
+def _in_place(new: Editable, old: Editable) -> Editable:
+    """`new`, in which a factor has other variables, with the squares where `old` has them."""
+    places, keys = placed_squares(old), squares(new)
+    return new.with_meta(factor_positions={keys[at]: place for at, place in places.items()})
 
 
 def _undirected_draft(model: Editable) -> Draft:

@@ -13,6 +13,7 @@ from pgm_widgets.models.edits.arcs import remove_arc
 from pgm_widgets.models.edits.distributions import with_parents_renamed
 from pgm_widgets.models.edits.draft import DEFAULT_STATES, Draft, Editable
 from pgm_widgets.models.edits.factors import averaged_over
+from pgm_widgets.models.squares import placed_squares, squares
 
 
 def fresh_name(wanted: str, taken: Container[str]) -> str:
@@ -54,10 +55,13 @@ def remove_variables(model: Editable, variables: Collection[str]) -> Editable:
 
 
 def move(model: Editable, positions: Mapping[Any, Sequence[float]]) -> Editable:
-    """Place the centres of some variables, on whole pixels. Other keys are passed over."""
-    placed = {**model.meta.positions, **positions}
-    ordered = ((name, placed[name]) for name in model.variables if name in placed)
-    return model.with_meta(positions={name: (round(x), round(y)) for name, (x, y) in ordered})
+    """Place variables, and squares by number, on whole pixels. Other keys are passed over."""
+    given = {**model.meta.positions, **placed_squares(model), **positions}
+    placed = {node: (round(x), round(y)) for node, (x, y) in given.items()}
+    return model.with_meta(
+        positions={name: placed[name] for name in model.variables if name in placed},
+        factor_positions={own: placed[at] for at, own in enumerate(squares(model)) if at in placed},
+    )
 
 
 def paste(

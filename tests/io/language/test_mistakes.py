@@ -62,6 +62,7 @@ MISTAKES = {
     "C: no‸; yes": "Separate names with commas",
     "C: no, ‸no": "twice",
     "C: if, ‸else": "Put this state in quotes",
+    "C: x, ‸?": "Put this state in quotes",
     'C: ‸"a, b': "never closed",
     "‸A: x, y": "already declared",
     # Arcs and edges

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from pgm_widgets.core.errors import EvidenceError
@@ -21,8 +21,8 @@ from pgm_widgets.models.base import DiscreteModel, Model
 class Renames:
     """From old names to new. `states` goes by the variable's new name."""
 
-    variables: Mapping[str, str]
-    states: Mapping[str, Mapping[str, str]]
+    variables: Mapping[str, str] = field(default_factory=dict)
+    states: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
         return bool(self.variables or self.states)
@@ -32,6 +32,17 @@ class Renames:
 
     def states_of(self, old_variable: str) -> Mapping[str, str]:
         return self.states.get(self.variable(old_variable), {})
+
+    def state(self, old_variable: str, old: str) -> str:
+        return self.states_of(old_variable).get(old, old)
+
+    def inverse(self) -> "Renames":
+        def turned(names: Mapping[str, str]) -> dict[str, str]:
+            return {new: old for old, new in names.items()}
+
+        back = turned(self.variables)
+        states = {back.get(name, name): turned(own) for name, own in self.states.items()}
+        return Renames(back, states)
 
 
 # A line's number, a word in that line, and the renames that apply to it.
@@ -59,6 +70,8 @@ def _uses(statement: Statement, renames: Renames) -> Iterator[_Use]:
         case say.Table():
             variables = statement.scope
             yield from _uses_in_rows(statement, renames)
+        case say.FactorPosition():
+            variables = statement.scope
         case say.TaskChoice():
             variables = statement.over
         case say.GridDeclaration() | say.Position() | say.Label():

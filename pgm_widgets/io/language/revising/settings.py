@@ -12,10 +12,11 @@ from pgm_widgets.io.language.findings import (
     read_findings,
     write_finding,
 )
-from pgm_widgets.io.language.reading import Setup, read_engine, read_position
+from pgm_widgets.io.language.reading import Setup, named_squares, read_engine, read_position
 from pgm_widgets.io.language.revising.draft import Draft, row_indent, with_code, without_code
 from pgm_widgets.io.language.statements import Mistake, Statement, indent_of
 from pgm_widgets.models.base import Model
+from pgm_widgets.models.squares import square_positions
 
 S = TypeVar("S", bound=Statement)
 K = TypeVar("K", bound=Hashable)
@@ -47,6 +48,14 @@ def revise_meta(draft: Draft, model: Model) -> None:
         {name: tuple(own) for name, own in positions.items() if has_variable(model, name)},
         lambda own: (name_of(model, own.variable), read_position(own)),
         lambda name: writing.position_line(model, name),
+    )
+    named = named_squares(draft.script)
+    _revise(
+        draft,
+        say.FactorPosition,
+        square_positions(model),
+        lambda own: (named[own], read_position(own)),
+        lambda square: writing.square_line(model, square),
     )
     labels = writing.labels(model)
     _revise(
