@@ -8,6 +8,8 @@ import numpy as np
 from playwright.sync_api import expect
 
 import pgm_widgets as pgm
+from pgm_widgets.io.document import Document
+from pgm_widgets.widgets.cell import Cell
 from tests.browser.editing import (
     add_variable,
     button,
@@ -16,6 +18,7 @@ from tests.browser.editing import (
     connect,
     drag,
     node,
+    rename,
     select,
     start_editing,
     type_cells,
@@ -80,6 +83,36 @@ def test_the_mouse_reverses_selects_copies_and_deletes(stage):
     button(card, "Remove no").click()
     expect(row(card, "Rain", "yes")).to_have_attribute("data-probability", "1.000000")
     expect(card.locator("[data-saving]")).to_contain_text("Unsaved edits")
+
+
+def test_a_node_dropped_on_another_draws_an_arc_and_goes_back(stage):
+    _, card = edited(stage, pgm.example("lawn"))
+
+    def drop(name, target):
+        drag(stage.page, centre(node(card, name).locator(".pgm-title")), centre(node(card, target)))
+
+    def is_in_place(name, place):
+        expect(node(card, name)).to_have_attribute("transform", place)
+
+    places = {name: node(card, name).get_attribute("transform") for name in ("Cloudy", "Wet")}
+    drop("Cloudy", "Wet")
+    expect(arc(card, "Cloudy", "Wet")).to_be_attached()
+    is_in_place("Cloudy", places["Cloudy"])
+    for _ in range(2):
+        drop("Wet", "Rain")
+        expect(card.get_by_role("alert")).to_contain_text("would make a cycle")
+        is_in_place("Wet", places["Wet"])
+
+
+def test_without_the_plugin_edits_are_marked_and_their_text_is_offered(stage):
+    widget = pgm.show(Document.parse("Rain: no, yes  # mine\nP(Rain) = 4/5, 1/5"))
+    widget.cell = Cell("%%pgm net\n", lambda model: None)
+    card = stage.show(widget)
+    rename(card, "Rain", "Hail")
+    expect(card.locator("[data-saving=no-plugin]")).to_contain_text("Unsaved edits. Only Jupyter")
+    button(card, "Show the text").click()
+    text = "%%pgm net\nHail: no, yes  # mine\nP(Hail) = 4/5, 1/5"
+    expect(card.get_by_label("The model's text")).to_have_value(text)
 
 
 def test_the_keyboard_alone_builds_a_network(stage):

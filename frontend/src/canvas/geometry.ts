@@ -44,7 +44,7 @@ export function curve(
 }
 
 export function boundsOf(nodes: SceneNode[], links: Link[]): Box {
-  if (!nodes.length) return { left: 0, top: 0, width: 600, height: 280 };
+  if (!nodes.length) return { left: 0, top: 0, width: 460, height: 280 };
   const bulges = links
     .filter((link) => link.bend)
     .map((link) => curve(nodes, link, false, 0).middle);

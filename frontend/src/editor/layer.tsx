@@ -88,7 +88,8 @@ export function EditorLayer({ data, send, root, canvas }: OverlayProps<EditorDat
     return true;
   });
   useMessage("editor", ({ action, node }) => {
-    if (isLastTouched(root)) action === "add" ? add(freePlace(canvas)) : rename(node);
+    if (action === "put_back") canvas.moveNodes(new Map());
+    else if (isLastTouched(root)) action === "add" ? add(freePlace(canvas)) : rename(node);
   });
 
   const onScreen = (across: number, down: number) => ({ left: `${x + k * across}px`, top: `${y + k * down}px` });

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from pgm_widgets.core.domain import state_index
 from pgm_widgets.core.evidence import Findings
+from pgm_widgets.io.language.revising import Renames
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.views.blocks import Block, Button, Number, Select, Tab
 from pgm_widgets.views.scene import Marks, NodeId
@@ -153,6 +154,10 @@ class Analysis(Feature):
         if self.rows is not None:
             tabs.append(Tab(PREDICT, self._predictions))
         return tabs
+
+    def renamed(self, renames: Renames) -> None:
+        self._state = renames.state(self._target, self._state)
+        self._target = renames.variable(self._target)
 
     def _keep_a_target(self, change: Any) -> None:
         """An edit may remove the target. Its stand-in must not then wander with the selection."""

@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pgm_widgets.core.errors import DataError
+from pgm_widgets.io.language.revising import Renames
 from pgm_widgets.views.blocks import Block, Button, Number, Row, Text, Upload
 from pgm_widgets.widgets.feature import Feature
 from pgm_widgets.widgets.findings import without
@@ -50,6 +51,11 @@ class DataRows(Feature):
         was_shown, self._hidden = self._is_shown(), variable
         if was_shown:
             self.show(self.row)
+
+    def renamed(self, renames: Renames) -> None:
+        self._hidden = renames.variable(self._hidden)
+        if self.frame is not None:
+            self.frame = self.frame.rename(columns=dict(renames.variables))
 
     def show(self, row: float) -> None:
         self.row = min(max(round(row), 1), len(self.dataset()))

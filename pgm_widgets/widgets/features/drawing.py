@@ -147,7 +147,8 @@ class Drawing(Feature):
 
     def gesture_nudge(self, x: float, y: float) -> None:
         places = self.widget.own_scene.positions
-        moved: Positions = {n: (places[n][0] + x, places[n][1] + y) for n in self.variables}
+        nodes = places.keys() & self.widget.selection
+        moved: Positions = {node: (places[node][0] + x, places[node][1] + y) for node in nodes}
         if moved:
             self.history.edit("moving", self.history.pinned(moved))
 

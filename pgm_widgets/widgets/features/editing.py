@@ -12,6 +12,7 @@ from pgm_widgets.views.blocks import Banner, Block, Button, Custom, Select, Uplo
 from pgm_widgets.views.model_scene import model_scene, with_room
 from pgm_widgets.views.scene import NodeId, Positions
 from pgm_widgets.widgets.basics.neighbourhood import Neighbourhood
+from pgm_widgets.widgets.editor.dropping import dropped_on
 from pgm_widgets.widgets.feature import Feature
 from pgm_widgets.widgets.features.drawing import Drawing
 from pgm_widgets.widgets.features.history import History, is_drawn
@@ -149,9 +150,16 @@ class Editing(Feature):
 
     def moved(self, positions: Positions) -> None:
         """Outside edit mode, a drag is an edit only where there is a cell to keep it."""
-        has_own_layout = self.widget.feature(Neighbourhood).centre is not None
-        has_variables = any(isinstance(node, str) for node in positions)
-        if (self.is_on or self.widget.cell) and has_variables and not has_own_layout:
+        widget = self.widget
+        if not (self.is_on or widget.cell) or widget.feature(Neighbourhood).centre is not None:
+            return
+        scene = widget.own_scene
+        if self.is_on and (link := dropped_on(scene, positions)):
+            # The node goes back, also when the link is refused.
+            widget.positions.clear()
+            self._ask_page("put_back")
+            self.drawing.gesture_link(*link)
+        elif not scene.indices.keys().isdisjoint(positions):
             self.history.edit("moving", self.history.pinned(positions))
 
     def tidy(self) -> None:

@@ -33,11 +33,12 @@ def is_drawn(model: DiscreteModel) -> bool:
 
 @dataclass(frozen=True)
 class Version:
-    """A document with the rows being typed into it. `label` names the edit that led to it."""
+    """A document with the rows being typed into it. `label` and `renames` tell what led to it."""
 
     document: Document
     typed: Typed = field(default_factory=dict)
     label: str = ""
+    renames: Renames = field(default_factory=Renames)
     # What the canvas showed when this version was last left.
     evidence: Mapping[str, Any] = field(default_factory=dict)
     positions: Positions = field(default_factory=dict)
@@ -111,12 +112,13 @@ class History(Feature):
         evidence = carried_over(Setup(self.widget.evidence), self.model, model, renamed)["evidence"]
         document = before.document.update(model=model, renames=names, state_renames=state_renames)
         # The canvas may be ahead of the document, so nodes stay unless this edit has moved them.
-        staying = {names.get(node, node): at for node, at in self.positions.items()}
+        variables = ((node, at) for node, at in self.positions.items() if isinstance(node, str))
+        staying: Positions = {names.get(node, node): at for node, at in variables}
         placed = self.model.meta.positions
         moved: Positions = {
             name: at for name, at in model.meta.positions.items() if at != placed.get(name)
         }
-        self.record(label, document, evidence, typed, {**staying, **moved})
+        self.record(label, document, evidence, typed, {**staying, **moved}, renamed)
 
     def record(
         self,
@@ -125,6 +127,7 @@ class History(Feature):
         evidence: Mapping[str, Any] | None = None,
         typed: Typed | None = None,
         positions: Positions | None = None,
+        renames: Renames | None = None,
     ) -> None:
         """Make `document` the current version. The canvas prefers `positions` to its own."""
         left = self._left()
@@ -132,8 +135,11 @@ class History(Feature):
         self._future.clear()
         while len(self._past) > max(FEWEST_UNDONE, MOST_ENTRIES_KEPT / (1 + _entries(self.model))):
             self._past.popleft()
-        version = Version(document, left.typed if typed is None else typed, label)
-        self._show(version, self.widget.evidence if evidence is None else evidence, positions or {})
+        version = Version(
+            document, left.typed if typed is None else typed, label, renames or Renames()
+        )
+        evidence = self.widget.evidence if evidence is None else evidence
+        self._show(version, evidence, positions or {}, version.renames)
 
     def merge_last(self, label: str) -> None:
         """Let one undo take back the last two edits."""
@@ -152,13 +158,14 @@ class History(Feature):
         left = self._left()
         if self._past:
             self._future.append(left)
-            self._restore(self._past.pop())
+            self._restore(self._past.pop(), left.renames.inverse())
 
     def redo(self) -> None:
         left = self._left()
         if self._future:
             self._past.append(left)
-            self._restore(self._future.pop())
+            version = self._future.pop()
+            self._restore(version, version.renames)
 
     gesture_undo, gesture_redo = undo, redo
 
@@ -171,22 +178,33 @@ class History(Feature):
             selection=widget.selection,
         )
 
-    def _restore(self, version: Version) -> None:
+    def _restore(self, version: Version, renames: Renames) -> None:
         """Findings are no edits, so they stay, except on variables that the edit had changed."""
         now, evidence = self.model.domain, {}
         for name, states in cast(edits.Editable, version.document.model).domain.items():
             findings = self.widget.evidence if now.get(name) == states else version.evidence
             if name in findings:
                 evidence[name] = findings[name]
-        self._show(version, evidence, version.positions)
+        self._show(version, evidence, version.positions, renames)
         self.widget.selection = tuple(version.selection)
 
-    def _show(self, version: Version, evidence: Mapping[str, Any], positions: Positions) -> None:
+    def _show(
+        self, version: Version, evidence: Mapping[str, Any], positions: Positions, renames: Renames
+    ) -> None:
+        """Parts that hold names of their own may follow an edit by a method `renamed`."""
         widget, model = self.widget, cast(edits.Editable, version.document.model)
         changes: dict[str, Any] = {} if evidence == widget.evidence else {"evidence": evidence}
+        if version.document.over != self.document.over:
+            widget.over = version.document.over
+        elif widget.over:
+            over = map(renames.variable, widget.over)
+            widget.over = [name for name in over if name in model.domain] or None
         if model is not self.model:
             changes["model"] = self._shown = edits.move(model, positions) if positions else model
         with widget.changing():
+            for part in widget.parts:
+                if renames and hasattr(part, "renamed"):
+                    part.renamed(renames)
             self._current, widget.document = version, version.document
             self.changes += 1
             if changes:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from pgm_widgets.analysis.intervention import intervene
 from pgm_widgets.core.errors import EvidenceError
+from pgm_widgets.io.language.revising import Renames
 from pgm_widgets.models.base import DiscreteModel
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.views.blocks import Block, Button
@@ -73,6 +74,12 @@ class Intervening(Feature):
     def kept(self) -> dict[str, Any]:
         return {"interventions": dict(self.settings)}
 
+    def renamed(self, renames: Renames) -> None:
+        self._settings, self._written = (
+            {renames.variable(name): renames.state(name, state) for name, state in own.items()}
+            for own in (self._settings, self._written)
+        )
+
     def clicked(self, click: Click) -> bool:
         model, name = self.widget.model, click.node
         if click.state is None or not isinstance(name, str) or not isinstance(model, BayesNet):
@@ -120,7 +127,7 @@ class Intervening(Feature):
         ]
 
     def _follow_document(self, change: Any) -> None:
-        """An opened file, a renaming or an undo may change the document's `do` lines."""
+        """An opened file, a deletion or an undo may change the document's `do` lines."""
         if (written := _written_in(change.new)) != self._written:
             self._settings = self._written = written
             self.widget.restart()

@@ -76,7 +76,7 @@ class Saving(Feature):
         return [Tab(TAB, lambda: [Custom("source-text", {"text": self.source()})])]
 
     def banners(self) -> Sequence[Banner]:
-        header = self.widget.cell.header if self.widget.cell else ""
+        header = self._cell_key()
         if (version := _abandoned.get(header)) is None:
             return ()
         document = version.document
@@ -100,7 +100,7 @@ class Saving(Feature):
             history.changes > self._saved_changes and history.document is not history.original
         )
         if cell and (is_unsaved or history.current.unfinished):
-            _abandoned[cell.header] = history.current
+            _abandoned[self._cell_key()] = history.current
             if len(_abandoned) > _MOST_ABANDONED:
                 del _abandoned[next(iter(_abandoned))]
 
@@ -114,3 +114,7 @@ class Saving(Feature):
         """A view's cell holds `text`. If that is an older text of ours, it may be replaced."""
         if hash(text) in self._own_texts and text not in self._replaceable:
             self._replaceable.append(text)
+
+    def _cell_key(self) -> str:
+        """An empty cell's first line gains a line break with the first edit."""
+        return self.widget.cell.header.strip() if self.widget.cell else ""

@@ -13,7 +13,9 @@ from pgm_widgets.io.examples import example_text
 from pgm_widgets.models import edits
 from pgm_widgets.models.edits.kinds import DISTRIBUTION_KINDS, MODEL_KINDS
 from pgm_widgets.models.edits.sheets import sheet_of
+from pgm_widgets.models.squares import squares
 from pgm_widgets.widgets.cell import Cell
+from pgm_widgets.widgets.features.data_rows import DataRows
 from pgm_widgets.widgets.features.drawing import Drawing
 from pgm_widgets.widgets.features.editing import Editing
 from pgm_widgets.widgets.features.history import History
@@ -91,7 +93,7 @@ def random_edit(widget, rng):
         ("rename", {"variable": variable, "name": name}),
         *[("link", {"source": one_of(nodes), "target": variable})] * 3,
         ("add_state", {"variable": variable, "name": name}),
-        ("move", {"places": [(variable, *rng.normal(size=2) * 300)]}),
+        ("move", {"places": [(one_of(nodes), *rng.normal(size=2) * 300)]}),
         *((gesture, {}) for gesture in ("delete", "duplicate", "cut", "paste", "undo", "redo")),
         *([("unlink", link), ("reverse", link)] if edge else []),
     ]
@@ -139,7 +141,10 @@ def test_the_text_always_parses_to_the_model_and_undo_restores_it(text, seed):
         random_edit(widget, rng)
         parsed = pgm.parse(saving.source().removeprefix("%%pgm net\n"))
         assert parsed == widget.model == namespace.get("net", parsed)
-        assert parsed.meta.positions.items() <= widget.own_scene.positions.items()
+        places = widget.own_scene.positions
+        assert parsed.meta.positions.items() <= places.items()
+        drawn = {square: places[at] for at, square in enumerate(squares(widget.model))}
+        assert parsed.meta.factor_positions.items() <= drawn.items()
     for _ in range(14):
         widget.receive("redo")
     last = saving.source()
@@ -160,6 +165,16 @@ def test_an_entry_changes_its_own_line_alone_and_the_posteriors_follow():
     widget.wait()
     assert widget.posterior["Rain"]["yes"] == pytest.approx(0.5526 / 0.6966)
     assert namespace["net"].table("Rain")[0].tolist() == [0.6, 0.4]
+
+
+@pytest.mark.parametrize("second", ["yes: 1/4, 3/4", "else: 1/4, 3/4", '"yes": 25%, 75%'])
+def test_each_row_is_found_wherever_and_however_it_is_written(second):
+    for rows in (["no: 1, 0", "# remark", second], [second, "no: 1, 0"]):
+        widget, _ = in_cell("A, B: no, yes\nP(A) = 1, 0\nP(B | A):\n  " + "\n  ".join(rows))
+        for row, text in [(0, "0.6\t0.4"), (1, "0.3\t0.7"), (0, "0.1\t0.9")]:
+            widget.receive("sheet_paste", table="B", rows=(row, row + 1), columns=(0, 1), text=text)
+            assert pgm.parse(widget.document.text) == widget.model
+        assert widget.model.table("B").tolist() == [[0.1, 0.9], [0.3, 0.7]]
 
 
 def test_evidence_follows_renames_and_returns_with_an_undone_deletion():
@@ -188,6 +203,53 @@ def test_nodes_stay_put_through_edits_and_go_back_with_undo():
     widget.receive("undo")
     widget.receive("undo")
     assert widget.own_scene.positions == before
+
+
+def test_a_dragged_square_stays_through_edits_and_a_rerun():
+    widget, _ = in_cell("A, B: x, y\nfactor(B) = 1, 2\nfactor(A) = 1, 3\nfactor(A) = 1, 4\n")
+    widget.receive("move", places=[(2, 900, -40)])
+    widget.receive("rename", variable="A", name="C")
+    assert "position factor(C) = 900, -40" in widget.document.text
+    widget.receive("select", nodes=[0])
+    widget.receive("delete")
+    widget.receive("link", source=1, target="B")
+    assert widget.own_scene.positions[1] == (900, -40)
+    for text in (widget.document.text, widget.model.to_text()):
+        rerun, _ = in_cell(text)
+        assert rerun.own_scene.positions == widget.own_scene.positions
+    with pytest.raises(pgm.ParseError, match=r"line 2: No square of factor\(A\)"):
+        pgm.parse("A: x, y\nposition factor(A) = 1, 2")
+
+
+def test_what_was_not_kept_follows_renames_and_their_undoing():
+    widget, _ = in_cell(LAWN + "do Cloudy = no\ntask most_probable over Rain\n")
+    analysis = widget.analysis
+    analysis.interventions = {"Cloudy": "no", "Sprinkler": "yes"}
+    analysis.target, analysis.state = "Rain", "no"
+    for old in ("Cloudy", "Sprinkler", "Rain"):
+        widget.receive("rename", variable=old, name=old[0])
+    widget.receive("rename_state", variable="S", state="yes", name="on")
+    widget.receive("rename_state", variable="R", state="no", name="dry")
+    widget.wait()
+    assert analysis.interventions == {"C": "no", "S": "on"}
+    assert (analysis.target, analysis.state) == ("R", "dry")
+    assert widget.posterior.states == {"R": "dry"}
+    for _ in range(5):
+        widget.receive("undo")
+    widget.wait()
+    assert analysis.interventions == {"Cloudy": "no", "Sprinkler": "yes"}
+    assert (analysis.target, analysis.state) == ("Rain", "no")
+    assert widget.posterior.states == {"Rain": "no"}
+
+
+def test_a_renamed_variable_keeps_its_column_of_data():
+    widget, _ = in_cell(LAWN)
+    widget.analysis.target = "Rain"
+    widget.analysis.rows = {"Wet": ["no"], "Cloudy": ["yes"], "Rain": ["no"]}
+    for old in ("Wet", "Rain"):
+        widget.receive("rename", variable=old, name=old[0])
+    widget.feature(DataRows).show(1)
+    assert widget.evidence == {"W": "no", "Cloudy": "yes"}
 
 
 def test_adding_and_naming_a_variable_is_one_step():
@@ -236,6 +298,16 @@ def test_an_invalid_row_outlives_a_rerun():
     widget, _ = in_cell(LAWN)
     widget.feature(Saving).banners()[0].actions[0].on_click()
     assert widget.feature(TableEditing).worksheet("Rain").texts(0) == ("0.7", "0.2")
+
+
+def test_edits_outlive_the_rerun_of_a_cell_that_began_empty():
+    widget, _ = in_cell("")
+    widget.cell = Cell("%%pgm net", widget.cell.bind)
+    widget.receive("add_variable", x=0, y=0)
+    widget.close()
+    widget, _ = in_cell("A: no, yes")
+    widget.feature(Saving).banners()[0].actions[0].on_click()
+    assert widget.model.variables == ("X1",)
 
 
 def test_edits_that_never_reached_the_cell_outlive_a_rerun():
