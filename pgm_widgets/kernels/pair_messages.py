@@ -15,6 +15,8 @@ from pgm_widgets.kernels.vectors import (
     add,
     divide,
     entry,
+    filled,
+    flip,
     load,
     maximum,
     multiply,
@@ -72,12 +74,20 @@ def _belief(
 
 
 @innermost
-def _message(pairs: PairGraph, messages: Floats, beliefs: Floats, edge: Any, maximize: bool) -> Any:
+def _heard(pairs: PairGraph, messages: Floats, beliefs: Floats, edge: Any, to_scale: bool) -> Any:
+    """The sender's belief without the message back along `edge`, or some multiple of that."""
+    belief = load(beliefs, pairs.sender[edge], pairs.states)
+    back = load(messages, pairs.reverse[edge], pairs.states)
+    # With two states, the division would take much of the time.
+    if len(pairs.states) == 2 and not to_scale:
+        return multiply(belief, flip(back))
+    return divide(belief, back)
+
+
+@innermost
+def _message(pairs: PairGraph, heard: Any, edge: Any, maximize: bool) -> Any:
     """The table, summed or maximised against what the sender has heard from elsewhere."""
     like, first_row = pairs.states, pairs.table[edge] * len(pairs.states)
-    heard = divide(
-        load(beliefs, pairs.sender[edge], like), load(messages, pairs.reverse[edge], like)
-    )
     message = multiply(load(pairs.tables, first_row, like), entry(heard, 0))
     if maximize:
         for state in range(1, len(like)):
@@ -105,10 +115,10 @@ def send(
     maximize: bool,
 ) -> float:
     """Write the messages at some positions of a sweep to `target`; return the largest residual."""
-    changes = multiply(load(messages, 0, pairs.states), 0.0)
+    changes = filled(0.0, pairs.states)
     for position in range(first, last):
         edge = np.uint32(len(messages) - 1 - position if backward else position)
-        new = _message(pairs, messages, beliefs, edge, maximize)
+        new = _message(pairs, _heard(pairs, messages, beliefs, edge, False), edge, maximize)
         new, old = multiply(new, 1 / total(new)), load(messages, edge, pairs.states)
         changes = maximum(changes, maximum(subtract(new, old), subtract(old, new)))
         store(target, edge, add(multiply(new, 1 - damping), multiply(old, damping)))
@@ -153,6 +163,6 @@ def bethe_terms(
     for factor in range(first, last):
         edge = pairs.first_edge[np.uint32(factor)]
         heard = divide(load(beliefs, pairs.receiver[edge], like), load(messages, edge, like))
-        message = _message(pairs, messages, beliefs, edge, False)
+        message = _message(pairs, _heard(pairs, messages, beliefs, edge, True), edge, False)
         product, log_rest = _times(product, log_rest, total(multiply(message, heard)))
     return log_rest + np.log(product)

@@ -5,18 +5,19 @@ code. A row of a length that is known at compile time does the same work several
 """
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, register_model
+from numba.np.arrayobj import populate_array
 
-if TYPE_CHECKING:
+# `local` puts an array of STACK_LENGTH entries on the stack, where no more than FEW are in use.
+STACK_LENGTH, FEW = 8, 6
 
-    def intrinsic(typer: Callable[..., Any]) -> Callable[..., Any]: ...
-else:
-    from numba.extending import intrinsic
+# Kernels call an intrinsic without its first argument, which its own type does not tell.
+intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
 
 
 class _Vector(types.Type):
@@ -43,9 +44,43 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, vector: _V
     return builder.bitcast(first, vector.native.as_pointer())
 
 
+def _spread(builder: Any, value: Any, vector: _Vector) -> Any:
+    """A float in every entry. A vector stays as it is."""
+    if value.type == vector.native:
+        return value
+    first = builder.insert_element(vector.native(None), value, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, vector.length)(None))
+
+
+@intrinsic
+def local(_: Any, like: Any, spare: Any) -> Any:
+    """A new array on the stack, if the tuple `like` has 1 to `FEW` items; or else `spare`."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        if not 0 < len(like) <= FEW:
+            context.nrt.incref(builder, spare, values[1])
+            return values[1]
+        array, item = context.make_array(spare)(context, builder), cgutils.intp_t(8)
+        data = cgutils.alloca_once(builder, ir.DoubleType(), size=STACK_LENGTH)
+        populate_array(array, data, [cgutils.intp_t(STACK_LENGTH)], [item], item, meminfo=None)
+        return array._getvalue()
+
+    return spare(like, spare), code
+
+
+@intrinsic
+def filled(_: Any, value: Any, like: Any) -> Any:
+    vector = _Vector(len(like))
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _spread(builder, values[0], vector)
+
+    return vector(types.float64, like), code
+
+
 @intrinsic
 def load(_: Any, array: Any, row: Any, like: Any) -> Any:
-    """`array[row]`, for an array whose rows are as long as the tuple `like`."""
+    """A row of a contiguous array, taken as cut into rows as long as the tuple `like`."""
     vector = _Vector(len(like))
 
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -71,6 +106,15 @@ def entry(_: Any, vector: Any, index: Any) -> Any:
 
 
 @intrinsic
+def flip(_: Any, vector: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        backward = ir.VectorType(cgutils.int32_t, vector.length)([*range(vector.length)][::-1])
+        return builder.shuffle_vector(values[0], values[0], backward)
+
+    return vector(vector), code
+
+
+@intrinsic
 def total(_: Any, vector: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         double, name = ir.DoubleType(), f"llvm.vector.reduce.fadd.v{vector.length}f64"
@@ -81,18 +125,24 @@ def total(_: Any, vector: Any) -> Any:
     return types.float64(vector), code
 
 
+@intrinsic
+def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """`np.where(left > right, then, otherwise)`. `then` may be a float."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        greater = builder.fcmp_ordered(">", values[0], values[1])
+        return builder.select(greater, _spread(builder, values[2], left), values[3])
+
+    return left(left, right, then, otherwise), code
+
+
 def _entrywise(instruction: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
     """An operation on a vector and either another or a float."""
 
     @intrinsic
     def operation(_: Any, vector: Any, other: Any) -> Any:
         def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            left, right = values
-            if other != vector:
-                first = builder.insert_element(left, right, ir.IntType(32)(0))
-                everywhere = ir.VectorType(ir.IntType(32), vector.length)(None)
-                right = builder.shuffle_vector(first, first, everywhere)
-            return instruction(builder, left, right)
+            return instruction(builder, values[0], _spread(builder, values[1], vector))
 
         return vector(vector, other), code
 

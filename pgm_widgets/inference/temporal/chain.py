@@ -10,8 +10,7 @@ from pgm_widgets.inference.temporal.sweep import DeadEnd, Sweep, Underflow
 from pgm_widgets.inference.temporal.two_passes import block_length
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.kernels.temporal import chain
-from pgm_widgets.kernels.temporal.chain import FLOOR, Codes
-from pgm_widgets.kernels.temporal.registers import TILE
+from pgm_widgets.kernels.temporal.chain import FLOOR, TILE, Codes
 from pgm_widgets.models.temporal.base import at
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 

@@ -12,15 +12,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgm_widgets.kernels.arrays import Bools, Floats, Ints, any_int
-from pgm_widgets.kernels.jit import inlined, kernel, subroutine
-from pgm_widgets.kernels.temporal.registers import (
+from pgm_widgets.kernels.jit import inlined, innermost, kernel, subroutine
+from pgm_widgets.kernels.vectors import (
     FEW,
-    HALF_TILE,
-    TILE,
-    VERY_FEW,
-    best_sums,
+    STACK_LENGTH,
+    add,
+    filled,
+    load,
     local,
-    sum_products,
+    maximum,
+    multiply,
+    store,
+    where_greater,
 )
 
 Codes = NDArray[np.int32]
@@ -38,14 +41,46 @@ _LEAST_PREDICTION = 1e-90
 _HEADROOM = 1e200
 _BATCH = 256
 _ONE = np.uint64(1)
+# Columns are taken this many at a time, so matrices and results are padded to a multiple of it.
+TILE = 2 * STACK_LENGTH
+_TILE, _HALF_TILE = (0,) * TILE, (0,) * STACK_LENGTH
+# Plain unrolled loops find sums faster than tiles for FEW states, and maxima for this many.
+_VERY_FEW = 4
+
+
+@innermost
+def _sum_products(size: np.int64, vector: Floats, matrix: Floats, out: Floats) -> None:
+    """out[j] = the sum over i < size of vector[i] * matrix[i, j]."""
+    tiles = matrix.shape[1] // TILE
+    for tile in range(tiles):
+        sums = filled(0.0, _TILE)
+        for i in range(size):
+            sums = add(sums, multiply(load(matrix, i * tiles + tile, _TILE), vector[np.uint64(i)]))
+        store(out, tile, sums)
+
+
+@innermost
+def _best_sums(
+    size: np.int64, vector: Floats, matrix: Floats, out: Floats, sources: Floats
+) -> None:
+    """out[j] = the largest vector[i] + matrix[i, j] for i < size, and sources[j] = that i."""
+    tiles = matrix.shape[1] // len(_HALF_TILE)
+    for tile in range((size - 1) // len(_HALF_TILE) + 1):
+        best, source = filled(-np.inf, _HALF_TILE), filled(0.0, _HALF_TILE)
+        for i in range(size):
+            through = add(load(matrix, i * tiles + tile, _HALF_TILE), vector[np.uint64(i)])
+            source = where_greater(through, best, float(i), source)
+            # In this order it has a comparison of its own, and so becomes one quick instruction.
+            best = maximum(best, through)
+        store(out, tile, best)
+        store(sources, tile, source)
 
 
 @inlined
 def _multiply(unroll: Unroll, size: np.uint64, vector: Floats, matrix: Floats, out: Floats) -> None:
     """out = vector @ matrix."""
     if not 0 < len(unroll) <= FEW:
-        for column in range(0, matrix.shape[1], TILE):
-            sum_products(size, column, vector, matrix, out)
+        _sum_products(np.int64(size), vector, matrix, out)
     else:
         for j in range(size):
             out[j] = vector[0] * matrix[0, j]
@@ -192,9 +227,8 @@ def extend_paths(
         scores[j] = carried[j]
     for index in range(count):
         t, row = np.uint64(start) + index, np.uint64(rows[index])
-        if not 0 < len(unroll) <= VERY_FEW:
-            for column in range(0, np.int64(size), HALF_TILE):
-                best_sums(size, column, scores, log_transition, best, source)
+        if not 0 < len(unroll) <= _VERY_FEW:
+            _best_sums(np.int64(size), scores, log_transition, best, source)
         else:
             for j in range(size):
                 best[j], source[j] = scores[0] + log_transition[0, j], 0.0
