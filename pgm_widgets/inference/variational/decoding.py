@@ -1,6 +1,6 @@
 """The best assignment that a run's messages have pointed to so far."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 
 import numpy as np
 
@@ -88,16 +88,16 @@ class Decoder:
         return float(problem.plan.log_constant + local + tables)
 
 
-def possible_assignment(problem: Problem) -> Ints | None:
+def possible_assignment(problem: Problem) -> Generator[None, None, Ints | None]:
     """Search hard for a state per variable at which no factor is 0, and prefer a likely one."""
     messages, decoder, plan = LogMessages(problem), Decoder(problem), problem.plan
     for sweep in range(_GUIDING_SWEEPS if plan.edges < _MANY_EDGES else 2):
         for part in slices(plan, plan.edges):
             messages.send(*part, backward=sweep % 2 == 1, damping=0.5, in_place=True)
+            yield
     guide = messages.logs_toward_factors()
     for patience in _PATIENCE:
-        for _ in decoder.decode(guide, patience):
-            pass
+        yield from decoder.decode(guide, patience)
         if decoder.log_score > -np.inf:
             return decoder.assignment
     return None

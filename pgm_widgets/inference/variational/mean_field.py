@@ -16,6 +16,9 @@ from pgm_widgets.inference.variational.sweeps import SweepRun, slice_length, sli
 from pgm_widgets.kernels import mean_field
 from pgm_widgets.kernels.arrays import Floats
 
+# A search for a start that takes more slices than these is left to the run, where it can be paused.
+_OPENING_SLICES = 40
+
 
 @dataclass(frozen=True, repr=False)
 class MeanField(Engine):
@@ -59,12 +62,17 @@ class _MeanFieldRun(SweepRun[Posterior]):
             weights *= np.random.default_rng(engine.seed).exponential(size=len(weights))
         self._beliefs = weights / problem.by_state(problem.by_variable(weights))
         self._bound = self._evaluate()
-        if self._bound == -np.inf:
-            self._start_from_an_assignment()
-        self._settle()
+        if self._bound > -np.inf:
+            self._settle()
+            return
+        # The search stands in for the closing of an iteration before the first.
+        self._position, self._remark = self._moves, "Looking for a possible assignment to start at."
+        for _ in range(_OPENING_SLICES):
+            if self._position and not self.done:
+                self._close_a_slice()
 
-    def _start_from_an_assignment(self) -> None:
-        assignment = possible_assignment(self._problem)
+    def _start_from_an_assignment(self) -> Iterator[None]:
+        assignment = yield from possible_assignment(self._problem)
         if assignment is None:
             self._remark = "No possible assignment was found, so there is no finite bound."
             self._stopped = True
@@ -72,7 +80,7 @@ class _MeanFieldRun(SweepRun[Posterior]):
         self._remark = "Zeros in the tables can hold mean field near the assignment it began at."
         self._beliefs.fill(0)
         self._beliefs[self._problem.graph.state_start[:-1] + assignment] = 1
-        self._bound = self._evaluate()
+        self._bound, self._position = self._evaluate(), 0
 
     def _evaluate(self) -> float:
         problem, plan, held = self._problem, self._problem.plan, self._beliefs > 0
@@ -110,10 +118,12 @@ class _MeanFieldRun(SweepRun[Posterior]):
         return BeliefUpdated(self._iterations + 1, previous, described, gain, self._bound)
 
     def _close(self) -> Iterator[None]:
+        if self._bound == -np.inf:
+            yield from self._start_from_an_assignment()
+            return
         residual, self._residual = self._residual, 0.0
         converged, stop = residual <= self._tolerance, residual < self._tolerance
         self._note(converged, stop, residual=residual, lower_bound=self._bound)
-        yield from ()
 
     def result(self) -> Posterior:
         unfinished = self._bound > -np.inf and not self._converged

@@ -41,6 +41,17 @@ def test_mean_field_searches_for_a_possible_start():
     assert pgm.infer(colouring(7, 7), engine=pgm.MeanField()).log_z == pytest.approx(0)
 
 
+def test_a_long_search_for_a_start_can_be_paused():
+    model = pgm.grid(np.ones((120, 120, 3)), 1 - np.eye(3))
+    run = pgm.start(model, engine=pgm.MeanField(max_iterations=2))
+    run.work(0)
+    assert not run.done and "Looking for a possible assignment" in run.result().note
+    stepped = pgm.start(model, engine=pgm.MeanField(max_iterations=2))
+    assert stepped.step().iteration == 1
+    assert run.finish().log_z == pytest.approx(stepped.finish().log_z, rel=1e-12)
+    assert run.result().log_z > 0
+
+
 @pytest.mark.parametrize("engine", [pgm.TreeReweighted(), pgm.TreeReweighted(1, 0.5)], ids=repr)
 def test_tree_reweighting_stays_above_log_z(engine):
     for model, evidence, table in cases.possible_cases(range(100)):
