@@ -109,6 +109,11 @@ def read_sequences(
         raise SettingError("Give the evidence, or sequences=, but not both.")
     elif isinstance(sequences, str | Mapping) or not isinstance(sequences, Iterable):
         raise SettingError("sequences= takes a list, with each sequence's evidence.")
+    elif hasattr(sequences, "columns"):
+        raise SettingError(
+            "sequences= takes a list, not one table. Split it, as in "
+            "[rows for _, rows in table.groupby(...)], or give it as the evidence of one sequence."
+        )
     elif not (given := list(sequences)):
         raise SettingError("sequences= is empty.")
     reader = _Reader(model, None if steps is None else checked_steps(steps))

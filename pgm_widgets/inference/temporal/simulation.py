@@ -88,6 +88,7 @@ def _draw_given(observations: Observations, n: int, seed: int | None) -> Codes:
     unrolled = unroll(observations)
     rows = sample(unrolled.network, n, unrolled.evidence, seed=seed)
     codes = np.array([rows[name].cat.codes for name in unrolled.network.variables], np.int32)
+    unrolled.check_paths(codes)
     return codes.reshape(observations.steps, len(observations.model.domain), n).transpose(0, 2, 1)
 
 

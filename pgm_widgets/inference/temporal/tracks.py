@@ -137,6 +137,9 @@ def is_missing(item: Any) -> bool:
 
 def read_values(variable: str, given: Any, size: int | None) -> Floats:
     """A continuous variable's observations, with a row per step and NaN where one is missing."""
+    if isinstance(given, np.ndarray) and given.dtype.kind in "cmM":
+        # NumPy would turn dates into numbers, and drop imaginary parts.
+        raise EvidenceError(f"{variable} takes real numbers, not {given.dtype}.")
     try:
         values = np.array(given, np.float64)
     except (TypeError, ValueError):

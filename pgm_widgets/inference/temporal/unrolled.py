@@ -26,7 +26,7 @@ from pgm_widgets.inference.temporal.results import (
     MostProbablePath,
     TemporalPosterior,
 )
-from pgm_widgets.kernels.arrays import Floats
+from pgm_widgets.kernels.arrays import Bools, Floats
 from pgm_widgets.models.base import DiscreteModel
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.models.temporal.base import at
@@ -35,6 +35,8 @@ from pgm_widgets.models.undirected import FactorGraph
 
 # Unrolling more than this only to learn its cost would take seconds.
 _MOST_NODES_TO_WEIGH = 50_000
+_LEAST_DENSITY = np.finfo(float).tiny
+_NEGLIGIBLE = 1e-14
 
 
 def maximised(model: DynamicBayesNet) -> tuple[str, ...]:
@@ -44,11 +46,34 @@ def maximised(model: DynamicBayesNet) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class Unrolled:
-    """One sequence as a static question. `log_scale` was taken out of Gaussian likelihoods."""
+    """One sequence as a static question. `log_scale` was taken out of Gaussian likelihoods.
+
+    `raised` says, by step and state, which of those were too small for a float and were raised to
+    the least one. That is harmless only to an answer that gives them no weight.
+    """
 
     network: BayesNet
     evidence: dict[str, Any]
     log_scale: float
+    raised: Bools | None = None
+
+    def check_beliefs(self, probs: Floats) -> None:
+        if self.raised is not None:
+            self._refuse((self.raised & (probs.reshape(self.raised.shape) > _NEGLIGIBLE)).any(1))
+
+    def check_paths(self, codes: Any) -> None:
+        """`codes` has a row per step, with the state of each path."""
+        if self.raised is not None:
+            paths = codes.reshape(len(self.raised), -1)
+            self._refuse(np.take_along_axis(self.raised, paths, 1).any(1))
+
+    @staticmethod
+    def _refuse(steps: Bools) -> None:
+        if steps.any():
+            raise ModelError(
+                f"The observation at step {steps.argmax()} is too far out for the unrolled network, "
+                "whose likelihoods cannot differ by over 1e308. ForwardBackward() has no such limit."
+            )
 
 
 def unroll(observations: Observations) -> Unrolled:
@@ -65,10 +90,10 @@ def unroll(observations: Observations) -> Unrolled:
     add_log_densities(model.gaussian, observations.values, logs)
     shifts = np.nan_to_num(logs.max(axis=1), neginf=0)
     # A density is never 0, however far out.
-    rows = np.where(logs > -inf, np.exp(logs - shifts[:, None]).clip(np.finfo(float).tiny), 0)
+    rows = np.where(logs > -inf, np.exp(logs - shifts[:, None]).clip(_LEAST_DENSITY), 0)
     evidence = {at(name, t): dict(zip(states, row, strict=True)) for t, row in enumerate(rows)}
     log_scale = (shifts + observations.log_scales(slice(0, steps))).sum()
-    return Unrolled(network, evidence, float(log_scale))
+    return Unrolled(network, evidence, float(log_scale), rows == _LEAST_DENSITY)
 
 
 def unrolled_cost(observations: Observations) -> float:
@@ -173,12 +198,16 @@ class UnrolledRun(Run[Any]):
         static, own = self._naming_findings(self._run.result), self._own
         log_scale = self._unrolled.log_scale
         if self.query.task == "marginals":
+            if self._run.done:
+                self._unrolled.check_beliefs(static.probs)
             return _posterior(static, own, self._engine, log_scale)
         codes = {}
         for name in self.query.over or maximised(self.query.model):
             position = {state: code for code, state in enumerate(own.model.domain[name])}
             states = (static.states.get(at(name, step), "") for step in range(own.steps))
             codes[name] = np.array([position.get(state, -1) for state in states], np.int32)
+            if self._run.done:
+                self._unrolled.check_paths(codes[name])
         return MostProbablePath(
             codes=codes,
             log_score=static.log_score + log_scale,

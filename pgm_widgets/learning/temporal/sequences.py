@@ -39,7 +39,7 @@ def read_sequence_data(
         return _read_table(model, read_frame(data), sequences, reading)
     if reading:
         raise SettingError(f"{next(iter(reading))}= is for data in a table.")
-    if isinstance(sequences, Iterable) and not isinstance(sequences, Mapping):
+    if isinstance(sequences, Iterable) and not isinstance(sequences, Mapping | pd.DataFrame):
         sequences = list(sequences)
     try:
         if isinstance(model, DynamicBayesNet) and model.missing_states():
