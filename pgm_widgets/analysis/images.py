@@ -60,7 +60,9 @@ def segmentation_model(
         spread = float(np.sqrt(nearest[seen].mean() / pixels.shape[-1])) or 1e-6
     if not isinstance(spread, Real) or not spread > 0:
         raise SettingError(f"spread must be a positive number, not {spread!r}.")
-    unary = np.exp(-np.minimum((squares - nearest) / (2 * spread**2), _LARGEST_LOG))
+    with np.errstate(over="ignore"):
+        # The square of a tiny spread would be 0.
+        unary = np.exp(-np.minimum((squares - nearest) / spread / spread / 2, _LARGEST_LOG))
     return Grid(unary, _potts(len(colours), smoothness))
 
 
@@ -109,9 +111,10 @@ def segment(
 
 def _numbers(title: str, values: Any) -> Floats:
     try:
-        return np.asarray(values, np.float64)
+        numbers: Floats = np.ma.asarray(values, np.float64).filled(np.nan)
     except (TypeError, ValueError):
         raise DataError(f"{title} must be an array of numbers, with rows of one length.") from None
+    return numbers
 
 
 def _pixels(image: Any, colour: bool) -> Floats:

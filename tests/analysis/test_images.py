@@ -64,3 +64,14 @@ def test_marginals_become_an_image():
 def test_bad_input_is_named(call, cause):
     with pytest.raises(pgm.PGMError, match=cause):
         call()
+
+
+def test_a_masked_pixel_is_unseen():
+    image = np.ma.array([[0, 0, 0, 1], [0, 1, 0, 1], [0, 0, 0, 1]])
+    image[1, 1] = np.ma.masked
+    assert pgm.denoise(image, smoothness=0.1)[1, 1] == 0
+    assert pgm.segment(image, [0, 1], smoothness=0.1)[1, 1] == 0
+
+
+def test_a_spread_whose_square_is_no_float():
+    assert pgm.segment([[0, 1]], spread=1e-200).tolist() == [[0, 1]]
