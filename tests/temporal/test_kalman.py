@@ -81,6 +81,30 @@ def test_singular_covariances():
         pgm.infer(fixed, [2, 3])
 
 
+@pytest.mark.parametrize("noise", [0, 1e-14])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mode_that_dies_out_without_noise(seed, noise):
+    rng = np.random.default_rng(seed)
+    modes, values = rng.normal(size=(3, 3)), rng.normal(size=(60, 2))
+    values[rng.random(values.shape) < 0.2] = np.nan
+    model = pgm.LinearGaussianModel(
+        initial_mean=np.ones(3),
+        initial_cov=np.eye(3),
+        transition=modes @ np.diag([0.99, 0.8, 0.5]) @ np.linalg.inv(modes),
+        transition_cov=noise * np.eye(3),
+        emission=rng.normal(size=(2, 3)),
+        emission_cov=[[1, 0.5], [0.5, 1]],
+    )
+    mean, cov, _ = conditioned(model, values)
+    blocks = [cov[t : t + 3, t : t + 3] for t in range(0, 180, 3)]
+    whole = pgm.infer(model, values).smoothed
+    assert_allclose(whole.cov, blocks, atol=1e-9)
+    # The means lose up to half their digits.
+    assert_allclose(whole.mean.ravel(), mean[:180], atol=1e-6)
+    for path in driven(lambda: pgm.start(model, sequences=[values, values]), "advance"):
+        assert_allclose(path.smoothed.cov, whole.cov, rtol=1e-12)
+
+
 def test_a_very_vague_prior_keeps_its_digits():
     model = pgm.LinearGaussianModel(
         initial_mean=0, initial_cov=1e18, transition_cov=0, emission_cov=0.3

@@ -16,7 +16,7 @@ from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.records import Filtered, Smoothed
 from pgm_widgets.inference.temporal.results import Beliefs, Kind, Moments
 from pgm_widgets.inference.temporal.two_passes import TwoPasses, block_length, placed
-from pgm_widgets.kernels.temporal import kalman
+from pgm_widgets.kernels.temporal import adjoint, kalman
 from pgm_widgets.models.base import Model
 from pgm_widgets.models.temporal.base import TemporalModel, at
 from pgm_widgets.models.temporal.gaussian import square_root
@@ -75,6 +75,7 @@ class KalmanRun(TwoPasses):
         }
         self._steady, self._log_totals = np.zeros(steps, np.bool_), np.empty(steps)
         self._gain, self._rest = np.empty((size, size)), np.empty((size, size))
+        self._adjoint: adjoint.Adjoint | None = None
         self._cost = 2 * size**3 + 3 * parts * size**2 + parts**2
 
     @property
@@ -94,13 +95,25 @@ class KalmanRun(TwoPasses):
             )
         if not np.isfinite(filtered.cov[stop - 1].sum() + filtered.mean[stop - 1].sum()):
             raise ModelError("The hidden state grows past the largest number; see its transition.")
+        size = filtered.mean.shape[1]
+        could_be = size > 1 and self._adjoint is None
+        if could_be and adjoint.nearly_singular(filtered.cov, self._steady, start, stop):
+            matrix, errors = np.zeros((2, size, size))
+            unsteady = np.zeros_like(self._steady)
+            self._adjoint = adjoint.Adjoint(matrix, np.zeros(size), errors, unsteady)
         return stop
 
     def _backward(self, start: int, stop: int) -> None:
         filtered, smoothed = self._moments.values()
-        given = (self._system, self.query.observations.first, start, stop)
-        carried = (self._steady, self._gain, self._rest)
-        kalman.backward(*given, filtered.mean, filtered.cov, *carried, smoothed.mean, smoothed.cov)
+        observations = self.query.observations
+        given = (observations.first, start, stop, filtered.mean, filtered.cov)
+        if self._adjoint is None:
+            carried = (self._steady, self._gain, self._rest)
+            kalman.backward(self._system, *given, *carried, smoothed.mean, smoothed.cov)
+        else:
+            assert observations.values is not None
+            model = (self._system, self._gains, observations.values)
+            adjoint.careful_backward(*model, *given, self._adjoint, smoothed.mean, smoothed.cov)
 
     def result(self) -> Any:
         moments = self._moments

@@ -68,7 +68,7 @@ def _times_transposed(left: Floats, right: Floats, out: Floats) -> None:
 
 
 @subroutine
-def _sandwich(outer: Floats, inner: Floats, added: Floats, room: Floats, out: Floats) -> None:
+def sandwich(outer: Floats, inner: Floats, added: Floats, room: Floats, out: Floats) -> None:
     """out = outer @ inner @ outer' + added, for symmetric `inner`; `out` may be either of them."""
     half, whole = room[0], room[1]
     if len(outer) >= _BLAS_FROM:
@@ -83,7 +83,7 @@ def _sandwich(outer: Floats, inner: Floats, added: Floats, room: Floats, out: Fl
 
 
 @inner_loop
-def _factorise(cov: Floats, used: Bools, lower: Floats, pivots: Floats) -> None:
+def factorise(cov: Floats, used: Bools, lower: Floats, pivots: Floats) -> None:
     """cov = L diag(pivots) L' on the `used` components, with L's unit diagonal left out."""
     for i in range(len(cov)):
         pivot = cov[i, i]
@@ -176,7 +176,7 @@ def forward(
             same &= present == seen[part]
             seen[part] = present
         if not same:
-            _factorise(system.emission_cov, seen, unmix, gains.noise)
+            factorise(system.emission_cov, seen, unmix, gains.noise)
             for part in range(parts):
                 for i in range(size):
                     rows[part, i] = system.emission[part, i]
@@ -198,7 +198,7 @@ def forward(
                 covs[t, i, j] = system.initial_cov[i, j] if first[t] else covs[t - 1, i, j]
         if not steady[t]:
             if not first[t]:
-                _sandwich(transition, covs[t], system.transition_cov, room, covs[t])
+                sandwich(transition, covs[t], system.transition_cov, room, covs[t])
             _condition(gains, covs[t], room[0])
         log_total = 0.0
         for part in range(parts):
@@ -232,8 +232,8 @@ def _smoother_gain(system: System, cov: Floats, gain: Floats, rest: Floats, room
     size, transition = len(cov), system.transition
     solved, lower, pivots, kept = room[0], room[1], room[2, 0], room[3]
     # This leaves transition @ cov in `solved`.
-    _sandwich(transition, cov, system.transition_cov, room, kept)
-    _factorise(kept, np.ones(size, np.bool_), lower, pivots)
+    sandwich(transition, cov, system.transition_cov, room, kept)
+    factorise(kept, np.ones(size, np.bool_), lower, pivots)
     for i in range(size):
         for k in range(i):
             _subtract_row(solved, i, lower[i, k], k)
@@ -249,7 +249,7 @@ def _smoother_gain(system: System, cov: Floats, gain: Floats, rest: Floats, room
     _times_transposed(gain, lower, kept)
     for i in range(size):
         kept[i, i] += 1
-    _sandwich(kept, cov, rest, room, rest)
+    sandwich(kept, cov, rest, room, rest)
 
 
 @inner_loop
@@ -290,7 +290,7 @@ def backward(
             for i in range(size):
                 for j in range(size):
                     smoothed_covs[t, i, j] += system.transition_cov[i, j]
-            _sandwich(gain, smoothed_covs[t], rest, room, smoothed_covs[t])
+            sandwich(gain, smoothed_covs[t], rest, room, smoothed_covs[t])
         for i in range(size):
             total = smoothed_means[t + 1, i] - system.transition_offset[i]
             for j in range(size):
