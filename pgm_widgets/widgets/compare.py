@@ -73,8 +73,9 @@ def compare(
         raise SettingError("compare maximises over all variables, so it takes no 'over'.")
     if engines is None:
         engines = [engine_class(name)() for name in _USUAL_ENGINES[shown.task]]
-    given: Any = engines
-    chosen = [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    chosen: list[Any] = [engines]
+    if isinstance(engines, Iterable) and not isinstance(engines, str):
+        chosen = list(engines)
     if not chosen:
         raise SettingError("compare needs at least one engine.")
     shown.model.require_complete()

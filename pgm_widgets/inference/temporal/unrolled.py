@@ -59,20 +59,21 @@ class Unrolled:
 
     def check_beliefs(self, probs: Floats) -> None:
         if self.raised is not None:
-            self._refuse((self.raised & (probs.reshape(self.raised.shape) > _NEGLIGIBLE)).any(1))
+            self._refuse(self.raised & (probs.reshape(self.raised.shape) > _NEGLIGIBLE))
 
     def check_paths(self, codes: Any) -> None:
         """`codes` has a row per step, with the state of each path."""
         if self.raised is not None:
             paths = codes.reshape(len(self.raised), -1)
-            self._refuse(np.take_along_axis(self.raised, paths, 1).any(1))
+            self._refuse(np.take_along_axis(self.raised, paths, 1))
 
     @staticmethod
-    def _refuse(steps: Bools) -> None:
-        if steps.any():
+    def _refuse(used: Bools) -> None:
+        for step in np.nonzero(used)[0][:1]:
             raise ModelError(
-                f"The observation at step {steps.argmax()} is too far out for the unrolled network, "
-                "whose likelihoods cannot differ by over 1e308. ForwardBackward() has no such limit."
+                f"The observation at step {step} is too far out for the unrolled "
+                "network, whose likelihoods cannot differ by more than a factor of 1e308. "
+                "ForwardBackward() has no such limit."
             )
 
 
