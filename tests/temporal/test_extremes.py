@@ -1,4 +1,4 @@
-"""Sequences that a plain conversion to floats would silently change."""
+"""Sequences at the limits of what floats and particles can hold."""
 
 import numpy as np
 import pandas as pd
@@ -40,3 +40,12 @@ def test_dates_and_complex_numbers_are_no_observations(column):
 def test_one_table_is_no_list_of_sequences():
     with pytest.raises(pgm.SettingError, match="not one table"):
         pgm.infer(boss(), sequences=pd.DataFrame({"Reply": ["none"]}))
+
+
+def test_a_few_ancestors_give_no_smoothed_value():
+    seen = np.random.default_rng(0).normal(1000, 120, 400)
+    cloud = pgm.infer(nile_model(), seen, engine=pgm.ParticleFilter(particles=500, seed=1))
+    exact, cut = pgm.infer(nile_model(), seen).smoothed, cloud.trusted_from
+    assert 0 < cut < 395
+    assert np.isnan(cloud.smoothed.mean[:cut]).all() and np.isnan(cloud.smoothed.std[:cut]).all()
+    assert (np.abs(cloud.smoothed.mean - exact.mean) < exact.std)[cut:].all()

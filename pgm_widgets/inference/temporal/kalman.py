@@ -112,8 +112,9 @@ class KalmanRun(TwoPasses):
             kalman.backward(self._system, *given, *carried, smoothed.mean, smoothed.cov)
         else:
             assert observations.values is not None
-            model = (self._system, self._gains, observations.values)
-            adjoint.careful_backward(*model, *given, self._adjoint, smoothed.mean, smoothed.cov)
+            carried_on = (self._adjoint, smoothed.mean, smoothed.cov)
+            values = observations.values
+            adjoint.careful_backward(self._system, self._gains, values, *given, *carried_on)
 
     def result(self) -> Any:
         moments = self._moments

@@ -83,7 +83,8 @@ class ParticlePosterior(TemporalPosterior):
 
     `generations` holds the particles of the latest steps, with their weights and ancestors.
     `smoothed` weighs each particle by its heirs at the last step, which takes one more run. Far
-    back few have any: `lineages` is their effective number by step.
+    back few have any: `lineages` is their effective number by step. Where it is below 20, the
+    few that are left would feign certainty, so a continuous state's `smoothed` is NaN.
     """
 
     generations: tuple[Generation, ...]
@@ -95,7 +96,7 @@ class ParticlePosterior(TemporalPosterior):
 
     @property
     def trusted_from(self) -> int:
-        """The first step with enough lineages for `smoothed` to be worth drawing."""
+        """The first step with enough lineages for `smoothed` to be trusted."""
         return int((self.lineages < TRUSTED_ESS).sum())
 
 
@@ -271,4 +272,7 @@ def _smooth(replay: _Filter, steps: int, width: int) -> tuple[Floats, Floats]:
     for back, (particles, weights) in enumerate(ancestry, 1):
         rows[-back] = replay.process.summarise(particles, weights)
         lineages[-back] = 1 / np.square(weights).sum()
+    # Not so for discrete states, of which one heavy ancestor each may be the whole truth.
+    if not replay.process.observations.model.domain:
+        rows[lineages < TRUSTED_ESS] = np.nan
     return rows, lineages
