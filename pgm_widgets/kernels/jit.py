@@ -1,58 +1,56 @@
 """The one way in which kernels are compiled."""
 
+import re
 from collections.abc import Callable
 from functools import cache
+from hashlib import sha256
+from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.extending import is_jitted
+from numba.core.dispatcher import Dispatcher
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would assume that there are no infinities, and log(0) is one.
-_OPTIONS: dict[str, Any] = {
-    "cache": True,
+_OPTIONS = {
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"reassoc", "contract"},
     "no_cfunc_wrapper": True,
 }
-_INTERNAL = _OPTIONS | {"cache": False, "no_cpython_wrapper": True}
+_KERNEL_IMPORT = re.compile(rb"^from (pgm_widgets\.kernels\S*) import (\w*)", re.MULTILINE)
 
 
 def kernel(function: Function) -> Function:
-    """Compile `function` on its first call, keep it on disk, and release the GIL while it runs.
-
-    numba's cache notices edits to a kernel's own file only. After editing a kernel that another
-    file's kernels call, touch that file too.
-    """
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    """Compile `function` on its first call, keep it on disk, and release the GIL while it runs."""
+    return _cached(function)
 
 
 def lean_kernel(function: Function) -> Function:
     """A `kernel` that allocates nothing, so that its arrays need no reference counts."""
-    return cast(Function, numba.njit(**_OPTIONS, _nrt=False)(function))
+    return _cached(function, _nrt=False)
 
 
 def subroutine(function: Function) -> Function:
     """Compile a function that only other kernels call, which is quicker than making a `kernel`."""
-    return cast(Function, numba.njit(**_INTERNAL)(function))
+    return _compiled(function, no_cpython_wrapper=True)
 
 
 def inner_loop(function: Function) -> Function:
     """A `subroutine` that allocates nothing, so that its arrays need no reference counts."""
-    return cast(Function, numba.njit(**_INTERNAL, _nrt=False)(function))
+    return _compiled(function, no_cpython_wrapper=True, _nrt=False)
 
 
 def innermost(function: Function) -> Function:
     """An `inner_loop` so short that passing it tuples of arrays would cost more than its work."""
-    return cast(Function, numba.njit(**_INTERNAL, _nrt=False, forceinline=True)(function))
+    return _compiled(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
 
 
 def inlined(function: Function) -> Function:
     """Paste a function into the kernels that call it. Only so can an `inner_loop` get a view."""
-    return cast(Function, numba.njit(inline="always")(function))
+    return _compiled(function, inline="always")
 
 
 @cache
@@ -61,6 +59,28 @@ def interpreted(compiled: Function) -> Function:
     source = cast(Any, compiled).py_func
     scope = dict(source.__globals__)
     for name in source.__code__.co_names:
-        if is_jitted(scope.get(name)):
+        if isinstance(scope.get(name), Dispatcher):
             scope[name] = interpreted(scope[name])
     return cast(Function, FunctionType(source.__code__, scope, source.__name__))
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    return cast(Any, numba).njit(**_OPTIONS, **options)(function)
+
+
+def _cached(function: Function, **options: Any) -> Function:
+    # numba notices changes to a kernel's own file only, and would go on running an old copy of a
+    # callee after an upgrade. It names its cache by this, so the name takes in what is imported.
+    function.__qualname__ += f"_{_fingerprint(Path(function.__code__.co_filename))}"
+    return _compiled(function, cache=True, **options)
+
+
+@cache
+def _fingerprint(path: Path) -> str:
+    """A hash of a module's source, and of the kernel modules that it imports, and so on."""
+    source = path.read_bytes()
+    for module, name in _KERNEL_IMPORT.findall(source):
+        imported = Path(__file__).parents[2].joinpath(*module.decode().split("."))
+        imported = imported / name.decode() if imported.is_dir() else imported
+        source += _fingerprint(imported.with_suffix(".py")).encode()
+    return sha256(source).hexdigest()[:8]
