@@ -9,6 +9,7 @@ is compared with the peer's to 1e-5. Memory is the growth of peak resident size 
 
 import gzip
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import product
 from multiprocessing import get_context
@@ -162,28 +163,28 @@ def measure() -> list[Table]:
             path.write_bytes(gzip.decompress(packed.read_bytes()))
         # pyAgrum cannot read the names of this network's states.
         del paths["child"]
-        memory, unanswered = [], []
+        memory = []
         for name in LARGEST:
             own, *peers = (added_memory(paths[name], engine) for engine in (None, *PEER_ENGINES))
             size, finished = min(peers)
             memory.append(
                 [name, f"{own[0]:.1f} MB", f"{'' if finished else 'over '}{size:,.1f} MB"]
             )
-            if not any(finished for _, finished in peers):
-                net = pgm.load(paths.pop(name))
-                seconds = mean(timed(partial(ours, net, f)) for f in click_sequence(net, 0))
-                unanswered.append(
-                    f"On {name}, pyAgrum gave no answer within {PATIENCE_SECONDS} s, so it is left "
-                    f"out of the ratios; our clicks take {duration(seconds)}."
-                )
+        link = pgm.load(paths.pop("link"))
+        later = [findings for seed in range(3) for findings in click_sequence(link, seed)[1:]]
+        on_link = duration(mean(timed(partial(ours, link, findings)) for findings in later))
         times = {name: compare(path) for name, path in paths.items()}
+    clicks = speed_table("A click", {name: (row[1], row[3]) for name, row in times.items()})
+    left_out = (
+        f"A click on link takes us {on_link}. It is left out of the ratios, since pyAgrum can need "
+        "minutes for one."
+    )
     return [
-        speed_table("A click", {name: (row[1], row[3]) for name, row in times.items()}),
+        replace(clicks, summary=f"{clicks.summary} {left_out}"),
         speed_table("A first query", {name: (row[0], row[2]) for name, row in times.items()}),
         Table(
             "Peak memory that a query adds",
             ["Network", "Ours", "pyAgrum"],
             memory,
-            " ".join(unanswered),
         ),
     ]

@@ -5,10 +5,11 @@ from typing import Any
 
 from pgm_widgets.core.errors import EvidenceError, ModelError
 from pgm_widgets.core.evidence import read_finding
+from pgm_widgets.models.base import Model
 from pgm_widgets.models.directed import BayesNet
 
 
-def intervene(model: BayesNet, settings: Mapping[str, Any]) -> BayesNet:
+def intervene(model: Model, settings: Mapping[str, Any]) -> BayesNet:
     """The network after do(X = x): the arcs into X are cut, and X is certain to be x.
 
     A setting may also be a dict with a probability for every state. Pearl, Causality (2009),

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any, cast, get_args
 
 import traitlets
 
@@ -80,7 +80,9 @@ def compare(
         raise SettingError("compare needs at least one engine.")
     shown.model.require_complete()
     chosen = [checked_engine(shown.model, engine) for engine in chosen]
-    widget = ComparisonWidget(shown.model, shown.evidence, chosen, shown.task)
+    widget = ComparisonWidget(
+        cast(DiscreteModel, shown.intervened()), shown.evidence, chosen, shown.task
+    )
     widget.wait_for_answer()
     return widget
 

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from pgm_widgets.analysis.intervention import intervene
 from pgm_widgets.core.errors import SettingError, suggestion
 from pgm_widgets.inference.engine import Engine, Task
 from pgm_widgets.inference.exact.warm_up import compile_in_background
@@ -28,6 +29,22 @@ class Shown:
     document: Document | None
     # The document's `over` or `steps`, where it has them.
     more: dict[str, Any]
+
+    def intervened(self, do: Any = None) -> Model:
+        """The model after the interventions in `do`, or else those of the document."""
+        if do is None and self.document:
+            do = self.document.interventions
+        return intervene(self.model, do) if do else self.model
+
+
+def is_learning(model: Any, question: tuple[Any, ...], *sources: Any) -> bool:
+    """Whether a call gave any of the `sources` to learn from; then it may put no `question`."""
+    learns = any(source is not None for source in sources)
+    if model is None and not learns:
+        raise SettingError("Give a model, or data= to learn one from.")
+    if learns and any(part is not None for part in question):
+        raise SettingError("Learning from data takes no evidence, engine or task.")
+    return learns
 
 
 def resolve(
@@ -78,9 +95,7 @@ def show(
     >>> w.posterior["Rain"]
     Rain: no 0.2921, yes 0.7079
     """
-    learns = data is not None or search is not None or "sequences" in more
-    if model is None and not learns:
-        raise SettingError("show needs a model, or data= to learn one from.")
+    learns = is_learning(model, (evidence, engine, task), data, search, more.get("sequences"))
     shown = None if model is None else resolve(model, evidence, engine, task)
     if shown and isinstance(shown.model, TopicModel):
         from pgm_widgets.widgets.topics import show_topics
@@ -89,8 +104,6 @@ def show(
     if shown is None or learns:
         from pgm_widgets.widgets.learning import show_learning
 
-        if evidence is not None or engine is not None or task is not None:
-            raise SettingError("Learning from data takes no evidence, engine or task.")
         return show_learning(shown.model if shown else None, data=data, search=search, **more)
     options: dict[str, Any] = {"engine": shown.engine, "task": shown.task} | shown.more | more
     if not isinstance(shown.model, DiscreteModel):

@@ -120,3 +120,14 @@ def test_a_users_own_step_shows_as_text():
     widget = pgm.explain(pgm.example("lawn"), engine=Mine())
     widget.forward(2)
     assert "Counted(count=2)" in repr(widget)
+
+
+def test_a_files_intervention_holds_in_every_widget(tmp_path):
+    lawn, path = pgm.example("lawn"), tmp_path / "hosed.pgm"
+    path.write_text(lawn.to_text() + "do Sprinkler = yes\n")
+    for widget in (pgm.explain(path), pgm.explain(lawn, do={"Sprinkler": "yes"})):
+        widget.to_end()
+        assert widget.result["Wet"]["yes"] == pytest.approx(0.5 * 0.9 + 0.5 * 0.99)
+    compared = pgm.compare(path, engines=[pgm.JunctionTree()])
+    compared.wait()
+    assert compared.model.parents("Sprinkler") == ()
