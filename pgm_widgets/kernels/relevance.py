@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_widgets.kernels.arrays import Bools, FlatFactors, Ints, any_int
-from pgm_widgets.kernels.jit import inner_loop, subroutine
+from pgm_widgets.kernels.jit import inner_loop, innermost, subroutine
 
-_NEEDED, _TAKEN, _NUMBER, _CHOSEN = range(4)
+_NEEDED, _TAKEN, _NUMBER, _CHOSEN, _WITNESS = range(5)
 
 
 class Focus(NamedTuple):
@@ -30,10 +30,10 @@ def relevant_part(
 ) -> tuple[FlatFactors, Ints, int]:
     """A smaller model, numbered in `order`, its row of codes, and the target's number in it.
 
-    It keeps the factors that unobserved variables link to the target, or to a factor with zeros:
-    so the target's posterior stays the same, and so does whether the row is possible.
+    It keeps the factors that unobserved variables link to the target, so the posterior stays the
+    same. Unless the row is plainly possible, it also keeps those linked to a factor with zeros.
     """
-    work = np.zeros((4, max(len(order), len(flat.table_start))), np.int64)
+    work = np.zeros((5, max(len(order), len(flat.table_start))), np.int64)
     factors, slots = _choose(flat, focus, codes, work)
     count, number = 0, work[_NUMBER]
     for variable in order:
@@ -74,10 +74,11 @@ def _choose(flat: FlatFactors, focus: Focus, codes: Ints, work: Ints) -> tuple[i
         else:
             taken[variable] = 1
     count = any_int(0)
-    for factor in range(len(flat.table_start)):
-        if focus.has_zero[factor] and not taken[factor]:
-            taken[factor], chosen[count] = 1, factor
-            count += 1
+    if not _has_witness(flat, focus, codes, work):
+        for factor in range(len(flat.table_start)):
+            if focus.has_zero[factor] and not taken[factor]:
+                taken[factor], chosen[count] = 1, factor
+                count += 1
     count = _reach(focus.target, focus, codes, work, count)
     done = slots = 0
     while done < count:
@@ -87,6 +88,43 @@ def _choose(flat: FlatFactors, focus: Focus, codes: Ints, work: Ints) -> tuple[i
             slots += 1
         done += 1
     return count, slots
+
+
+@inner_loop
+def _has_witness(flat: FlatFactors, focus: Focus, codes: Ints, work: Ints) -> bool:
+    """Whether filling in the row greedily, parents first, shows that it is possible."""
+    states = work[_WITNESS]
+    for variable in focus.parents_first:
+        states[variable] = codes[variable] if variable < len(codes) else -1
+    for variable in focus.parents_first:
+        if not work[_NEEDED, variable]:
+            continue
+        if states[variable] >= 0:
+            if focus.has_zero[variable] and _is_zero(flat, variable, states):
+                return False
+            continue
+        fits = False
+        while not fits:
+            states[variable] += 1
+            if states[variable] == flat.cardinalities[variable]:
+                return False
+            fits = True
+            for slot in range(focus.start[variable], focus.start[variable + 1]):
+                factor = focus.factors[slot]
+                fits = fits and not (focus.has_zero[factor] and _is_zero(flat, factor, states))
+    return len(focus.parents_first) > 0
+
+
+@innermost
+def _is_zero(flat: FlatFactors, factor: int, states: Ints) -> bool:
+    """Whether all of a factor's variables have a state, and its entry there is 0."""
+    entry = 0
+    for slot in range(flat.scope_start[factor], flat.scope_start[factor + 1]):
+        variable = flat.scopes[slot]
+        if states[variable] < 0:
+            return False
+        entry = entry * flat.cardinalities[variable] + states[variable]
+    return flat.tables[flat.table_start[factor] + entry] == 0
 
 
 @inner_loop
