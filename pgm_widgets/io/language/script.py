@@ -12,16 +12,24 @@ from pgm_widgets.io.language.grammar import parser
 from pgm_widgets.io.language.hints import explain
 from pgm_widgets.io.language.statements import (
     Case,
+    Finding,
     Mistake,
+    Observation,
     Script,
     Statement,
     depth_of,
     is_remark,
 )
-from pgm_widgets.io.language.words import code_end, outline
+from pgm_widgets.io.language.words import BARE, Word, code_end, outline
 
 MAX_CHARACTERS = 256 * 2**20
 LINE_BREAK = re.compile(r"\r\n|\r|\n")
+# A finding with a bare word or ? for each step. The group holds all the steps but the first.
+_STEP = re.compile(rf"{BARE}|\?")
+_SERIES = re.compile(
+    rf"\s*+observe\s++{BARE}(?:\[\d++\])?\s*+=\s*+(?:{_STEP.pattern})"
+    rf"((?:\s*+,\s*+(?:{_STEP.pattern}))++)\s*+(?:#.*)?"
+)
 
 S = TypeVar("S", bound=Statement)
 
@@ -100,6 +108,8 @@ def _statement(lines: list[str], start: int) -> Statement:
     # A whole cell may be pasted into a file.
     if is_remark(line) or (start == 0 and line.startswith("%%pgm")):
         return bare
+    if series := _SERIES.fullmatch(line):
+        return _long_observation(line, *series.span(1))
     try:
         head = parse_line(bare, 0, "statement")
     except Mistake as mistake:
@@ -115,6 +125,15 @@ def _statement(lines: list[str], start: int) -> Statement:
             {at: parse_line(statement, at, "finding") for at in statement.rows}
         )
     return statement
+
+
+def _long_observation(line: str, start: int, end: int) -> Statement:
+    """The grammar is slow for the very many steps that `line[start:end]` may hold."""
+    head = parse_line(Statement((line[:start],)), 0, "statement")
+    variable, first = head((line,)).finding
+    steps = _STEP.finditer(line, start, end)
+    later = [None if step[0] == "?" else Word(step[0], *step.span()) for step in steps]
+    return Observation((line,), finding=Finding(variable, (*first, *later)))
 
 
 def _end_of_rows(lines: list[str], start: int) -> int:
