@@ -85,17 +85,18 @@ def sandwich(outer: Floats, inner: Floats, added: Floats, room: Floats, out: Flo
 @inner_loop
 def factorise(cov: Floats, used: Bools, lower: Floats, pivots: Floats) -> None:
     """cov = L diag(pivots) L' on the `used` components, with L's unit diagonal left out."""
-    for i in range(len(cov)):
-        pivot = cov[i, i]
-        for j in range(i):
-            total = cov[i, j] if used[i] and pivots[j] > 0 else 0.0
-            if used[i] and pivots[j] > 0:
-                for k in range(j):
-                    total -= lower[i, k] * lower[j, k] * pivots[k]
-                total /= pivots[j]
-            lower[i, j] = total
-            pivot -= total * total * pivots[j]
-        pivots[i] = pivot if used[i] and pivot > _SINGULAR * cov[i, i] else 0.0
+    size = np.uint64(len(cov))
+    # Column by column, since the sums of one column do not wait for each other.
+    for j in range(size):
+        pivot = cov[j, j]
+        for k in range(j):
+            pivot -= lower[j, k] * lower[j, k] * pivots[k]
+        pivots[j] = pivot = pivot if used[j] and pivot > _SINGULAR * cov[j, j] else 0.0
+        for i in range(j + np.uint64(1), size):
+            total = cov[i, j]
+            for k in range(j):
+                total -= lower[i, k] * lower[j, k] * pivots[k]
+            lower[i, j] = total / pivot if used[i] and pivot > 0 else 0.0
 
 
 @inner_loop
@@ -136,11 +137,11 @@ def _condition(gains: Gains, cov: Floats, room: Floats) -> None:
         for i in range(size):
             gain[part, i] = room[0, i] / variance
         for i in range(size):
-            left_over = 0.0
+            left_over, own = 0.0, gain[part, i]
             for j in range(size):
-                cov[i, j] -= gain[part, i] * room[0, j]
+                cov[i, j] -= own * room[0, j]
                 left_over += cov[i, j] * rows[part, j]
-            left_over -= noise * gain[part, i]
+            left_over -= noise * own
             for j in range(size):
                 cov[i, j] -= left_over * gain[part, j]
     for i in range(size):
@@ -235,27 +236,43 @@ def _smoother_gain(system: System, cov: Floats, gain: Floats, rest: Floats, room
     sandwich(transition, cov, system.transition_cov, room, kept)
     factorise(kept, np.ones(size, np.bool_), lower, pivots)
     for i in range(size):
-        for k in range(i):
-            _subtract_row(solved, i, lower[i, k], k)
+        _subtract_rows(solved, i, lower, 0, i)
     for i in range(size - 1, -1, -1):
         inverse = 1 / pivots[i] if pivots[i] > 0 else 0.0
         for j in range(np.uint64(size)):
             solved[i, j] *= inverse
         for k in range(i + 1, size):
-            _subtract_row(solved, i, lower[k, i], k)
+            lower[i, k] = lower[k, i]
+        _subtract_rows(solved, i, lower, i + 1, size)
     for i in range(np.uint64(size)):
         for j in range(np.uint64(size)):
             gain[i, j], lower[i, j], rest[i, j] = solved[j, i], -transition[j, i], 0.0
-    _times_transposed(gain, lower, kept)
+    if size >= _BLAS_FROM:
+        np.dot(gain, lower.T, kept)
+    else:
+        _times_transposed(gain, lower, kept)
     for i in range(size):
         kept[i, i] += 1
     sandwich(kept, cov, rest, room, rest)
 
 
 @inner_loop
-def _subtract_row(matrix: Floats, row: int, times: float, other: int) -> None:
-    for j in range(np.uint64(matrix.shape[1])):
-        matrix[np.uint64(row), j] -= times * matrix[np.uint64(other), j]
+def _subtract_rows(matrix: Floats, row: int, times: Floats, start: int, stop: int) -> None:
+    """matrix[row] -= times[row, start:stop] @ matrix[start:stop], four columns at once."""
+    size, one, two, three = np.uint64(len(matrix)), np.uint64(1), np.uint64(2), np.uint64(3)
+    i, first, last = np.uint64(row), np.uint64(start), np.uint64(stop)
+    in_fours = size - size % np.uint64(4)
+    for j in range(np.uint64(0), in_fours, np.uint64(4)):
+        a, b, c, d = matrix[i, j], matrix[i, j + one], matrix[i, j + two], matrix[i, j + three]
+        for k in range(first, last):
+            a -= times[i, k] * matrix[k, j]
+            b -= times[i, k] * matrix[k, j + one]
+            c -= times[i, k] * matrix[k, j + two]
+            d -= times[i, k] * matrix[k, j + three]
+        matrix[i, j], matrix[i, j + one], matrix[i, j + two], matrix[i, j + three] = a, b, c, d
+    for j in range(in_fours, size):
+        for k in range(first, last):
+            matrix[i, j] -= times[i, k] * matrix[k, j]
 
 
 @kernel
