@@ -109,7 +109,19 @@ def test_a_state_far_behind_comes_back():
     engine = pgm.ParticleFilter(particles=2000, seed=0)
     path = pgm.infer(hmm, [0] * 1000 + [1] * 1000, engine=engine)
     assert_allclose(path.filtered[-1], [0.3, 0.7], atol=0.04)
-    assert_allclose(path.smoothed[0], path.filtered[-1])
+    # The state that came back descends from very few particles.
+    assert path.trusted_from > 0
+    assert np.isnan(path.smoothed[0]).all()
+
+
+def test_discrete_smoothing_is_blank_where_few_lineages_are_left():
+    engine, seen = pgm.ParticleFilter(particles=500, seed=0), DAYS * 100
+    path, exact = (pgm.infer(boss(), seen, engine=own) for own in (engine, None))
+    cut = path.trusted_from
+    assert 0 < cut < len(seen) - 5
+    assert np.isnan(path.smoothed[:cut]).all()
+    misses = np.abs(path.smoothed - exact.smoothed)[cut:, 0]
+    assert (misses < 2 / np.sqrt(path.lineages[cut:])).all()
 
 
 def test_one_seed_gives_one_result():

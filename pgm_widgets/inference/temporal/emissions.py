@@ -1,12 +1,13 @@
 """Gaussian observations, some of whose components may be missing."""
 
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import partial
 
 import numpy as np
 
 from pgm_widgets.core.errors import ModelError
 from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.inference.temporal.remembered import Remembered
 from pgm_widgets.inference.temporal.results import Beliefs, Kind, Moments
 from pgm_widgets.kernels.arrays import Bools, Floats, Ints
 from pgm_widgets.kernels.temporal.chain import gaussian_log_densities
@@ -67,19 +68,20 @@ def with_emitted(
     observations: Observations, read: Callable[[Kind, str], Beliefs]
 ) -> Callable[[Kind, str], Beliefs]:
     """`read`, remembered, and extended from the hidden state to a continuous emitted variable."""
+    return Remembered(partial(_beliefs, observations, read))
+
+
+def _beliefs(
+    observations: Observations, read: Callable[[Kind, str], Beliefs], kind: Kind, variable: str
+) -> Beliefs:
     model, values = observations.model, observations.values
-
-    @cache
-    def beliefs(kind: Kind, variable: str) -> Beliefs:
-        if values is None or variable not in model.emitted:
-            return read(kind, variable)
-        if isinstance(model, LinearGaussianModel):
-            return _linear_moments(model, values, read(kind, model.hidden[0]))
-        if isinstance(model, DynamicBayesNet) and model.gaussian is not None:
-            return _mixture_moments(model.gaussian, values, read(kind, model.hidden[0]))
-        raise ModelError(f"A StateSpaceModel gives beliefs about {model.hidden[0]} only.")
-
-    return beliefs
+    if values is None or variable not in model.emitted:
+        return read(kind, variable)
+    if isinstance(model, LinearGaussianModel):
+        return _linear_moments(model, values, read(kind, model.hidden[0]))
+    if isinstance(model, DynamicBayesNet) and model.gaussian is not None:
+        return _mixture_moments(model.gaussian, values, read(kind, model.hidden[0]))
+    raise ModelError(f"A StateSpaceModel gives beliefs about {model.hidden[0]} only.")
 
 
 def _mixture_moments(emission: Gaussian, values: Floats, beliefs: Floats) -> Moments:

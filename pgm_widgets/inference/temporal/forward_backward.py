@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,7 +21,7 @@ from pgm_widgets.inference.temporal.results import (
     Kind,
     MostProbablePath,
 )
-from pgm_widgets.inference.temporal.sweep import DeadEnd, Underflow
+from pgm_widgets.inference.temporal.sweep import DeadEnd, Sweep, Underflow
 from pgm_widgets.inference.temporal.sweeps import in_logs, new_sweep, raise_impossible
 from pgm_widgets.inference.temporal.two_passes import TwoPasses, overlap, placed
 from pgm_widgets.inference.temporal.unrolled import UnrolledRun, maximised, unrolled_cost
@@ -103,11 +104,7 @@ class _SweepRun(TwoPasses):
 class ForwardBackwardRun(_SweepRun):
     def result(self) -> Any:
         sweep = self._sweep
-
-        def read(kind: Kind, variable: str, steps: slice, span: slice) -> Floats:
-            return placed(sweep.beliefs(kind, variable, steps), steps, span)
-
-        return self._posteriors(read, _forecast, sweep.log_totals)
+        return self._posteriors(partial(_read, sweep), _forecast, sweep.log_totals)
 
     def _record(self, step: int, forward: bool) -> Step:
         sweep = self._sweep
@@ -126,6 +123,10 @@ class ForwardBackwardRun(_SweepRun):
                 predicted=sweep.predicted(step), log_likelihood=log_likelihood, **shared
             )
         return Smoothed(smoothed=at_step("smoothed"), **shared)
+
+
+def _read(sweep: Sweep, kind: Kind, variable: str, steps: slice, span: slice) -> Floats:
+    return placed(sweep.beliefs(kind, variable, steps), steps, span)
 
 
 def _forecast(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -117,13 +118,7 @@ class KalmanRun(TwoPasses):
             adjoint.careful_backward(self._system, self._gains, values, *given, *carried_on)
 
     def result(self) -> Any:
-        moments = self._moments
-
-        def read(kind: Kind, variable: str, steps: slice, span: slice) -> Moments:
-            rows = moments[kind][steps]
-            return Moments(placed(rows.mean, steps, span), placed(rows.cov, steps, span))
-
-        return self._posteriors(read, _forecast, self._log_totals)
+        return self._posteriors(partial(_read, self._moments), _forecast, self._log_totals)
 
     def _record(self, step: int, forward: bool) -> Step:
         model, place = self.query.model, self.query.place(step)
@@ -138,6 +133,13 @@ class KalmanRun(TwoPasses):
             predicted = Moments(mean, moves @ before.cov @ moves.T + model.transition_cov)
         log_likelihood = float(self._log_totals[step])
         return Filtered(predicted={name: predicted}, log_likelihood=log_likelihood, **shared)
+
+
+def _read(
+    moments: dict[str, Moments], kind: Kind, variable: str, steps: slice, span: slice
+) -> Moments:
+    rows = moments[kind][steps]
+    return Moments(placed(rows.mean, steps, span), placed(rows.cov, steps, span))
 
 
 def _forecast(

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache, lru_cache, partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -14,13 +14,15 @@ from pgm_widgets.core.run import Run, Step
 from pgm_widgets.core.settings import setting
 from pgm_widgets.inference.temporal.emissions import with_emitted
 from pgm_widgets.inference.temporal.engine import TemporalEngine, TemporalQuery
+from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.genealogy import Genealogy, Generation
 from pgm_widgets.inference.temporal.processes import Process, process_for
 from pgm_widgets.inference.temporal.records import ParticlesMoved
+from pgm_widgets.inference.temporal.remembered import Remembered
 from pgm_widgets.inference.temporal.resampling import resample
 from pgm_widgets.inference.temporal.results import Beliefs, Kind, TemporalPosterior
 from pgm_widgets.inference.temporal.sweeps import check_possible
-from pgm_widgets.inference.temporal.two_passes import placed
+from pgm_widgets.inference.temporal.two_passes import history, placed
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.kernels.temporal.particles import normalise
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
@@ -84,15 +86,15 @@ class ParticlePosterior(TemporalPosterior):
     `generations` holds the particles of the latest steps, with their weights and ancestors.
     `smoothed` weighs each particle by its heirs at the last step, which takes one more run. Far
     back few have any: `lineages` is their effective number by step. Where it is below 20, the
-    few that are left would feign certainty, so a continuous state's `smoothed` is NaN.
+    few that are left would feign certainty, so `smoothed` is NaN.
     """
 
     generations: tuple[Generation, ...]
-    smoothing: Callable[[], tuple[Floats, Floats]]
+    count_lineages: Callable[[], Floats]
 
     @property
     def lineages(self) -> Floats:
-        return self.smoothing()[1]
+        return self.count_lineages()
 
     @property
     def trusted_from(self) -> int:
@@ -207,40 +209,61 @@ class ParticleRun(Run[Any]):
         return _Filter(process, self._engine, (self._entropy, sequence))
 
 
-def _posterior(source: _Filter, shown: int) -> ParticlePosterior:
-    process, engine, seed, done = source.process, source.engine, source.seed, source.steps
-    observations, generations = process.observations, tuple(source.recent)[-shown:]
-    steps, span = slice(0, done), slice(0, observations.steps)
-    summaries, log_totals = source.summaries[steps], source.log_totals[steps]
-    ess, resampled = source.ess[steps], source.resampled[steps]
-    if not done:
-        model = observations.model
-        size = len(getattr(model, "initial_mean", [0]))
-        summaries = np.empty((0, model.domain.state_start[-1] or size * (size + 1)))
+@dataclass(frozen=True, eq=False)
+class _Estimates:
+    """Beliefs from a filter's `summaries` so far, its `last` particles, and a replay of it."""
 
-    @cache
-    def smoothing() -> tuple[Floats, Floats]:
-        rows, lineages = _smooth(_Filter(process, engine, seed), done, summaries.shape[1])
-        return rows, placed(lineages, steps, span)
+    observations: Observations
+    engine: ParticleFilter
+    seed: tuple[int, ...]
+    summaries: Floats
+    last: Generation | None
 
-    def read(kind: Kind, variable: str) -> Beliefs:
-        rows = summaries if kind == "filtered" else smoothing()[0]
-        return process.beliefs(placed(rows, steps, span), variable)
+    def read(self, kind: Kind, variable: str) -> Beliefs:
+        rows = self.summaries if kind == "filtered" else self._smoothing[0]
+        return self._process.beliefs(self._placed(rows), variable)
 
-    @lru_cache(1)
-    def forecast(more: int) -> Callable[[str], Beliefs]:
-        longer = process_for(observations.window(span, more))
-        rows = np.full((more, summaries.shape[1]), np.nan)
-        if done == observations.steps:
-            rng, last = np.random.default_rng((*seed, 1)), generations[-1]
-            particles = last.particles
+    def lineages(self) -> Floats:
+        return self._placed(self._smoothing[1])
+
+    def forecast(self, more: int) -> Callable[[str], Beliefs]:
+        process, last, done = self._process, self.last, len(self.summaries)
+        observations = self.observations
+        longer = process_for(observations.window(slice(0, observations.steps), more))
+        rows = np.full((more, self.summaries.shape[1]), np.nan)
+        if last and done == observations.steps:
+            rng, particles = np.random.default_rng((*self.seed, 1)), last.particles
             for ahead in range(more):
-                particles, _ = longer.move(rng, particles, engine.particles, done + ahead)
+                particles, _ = longer.move(rng, particles, self.engine.particles, done + ahead)
                 rows[ahead] = longer.summarise(particles, last.weights)
         unseen = observations.window(slice(0, 0), more)
         predicted = with_emitted(unseen, lambda _, variable: process.beliefs(rows, variable))
         return partial(predicted, "filtered")
 
+    @property
+    def _process(self) -> Process:
+        # Made afresh, since it may hold functions that cannot be pickled.
+        return process_for(self.observations, self.engine.proposal)
+
+    @cached_property
+    def _smoothing(self) -> tuple[Floats, Floats]:
+        return _smooth(_Filter(self._process, self.engine, self.seed), *self.summaries.shape)
+
+    def _placed(self, rows: Floats) -> Floats:
+        return placed(rows, slice(0, len(rows)), slice(0, self.observations.steps))
+
+
+def _posterior(source: _Filter, shown: int) -> ParticlePosterior:
+    observations, done = source.process.observations, source.steps
+    generations = tuple(source.recent)[-shown:]
+    summaries, log_totals = source.summaries[:done], source.log_totals[:done]
+    ess, resampled = source.ess[:done], source.resampled[:done]
+    if not done:
+        model = observations.model
+        size = len(getattr(model, "initial_mean", [0]))
+        summaries = np.empty((0, model.domain.state_start[-1] or size * (size + 1)))
+    last = generations[-1] if done else None
+    estimates = _Estimates(observations, source.engine, source.seed, summaries, last)
     note = ""
     if done and ess.min() < TRUSTED_ESS:
         note = (
@@ -249,17 +272,17 @@ def _posterior(source: _Filter, shown: int) -> ParticlePosterior:
         )
     return ParticlePosterior(
         observations=observations,
-        beliefs=with_emitted(observations, read),
-        forecast=forecast,
+        beliefs=with_emitted(observations, estimates.read),
+        forecast=Remembered(estimates.forecast, latest_only=True),
         log_z=float(log_totals.sum()),
         log_z_kind="estimate",
         exact=False,
         converged=done == observations.steps and not note,
-        by_step=lambda: {"log_z": log_totals.cumsum(), "ess": ess, "resampled": resampled},
+        by_step=partial(history, log_totals, ess=ess, resampled=resampled),
         note=note,
         at_hand=("filtered",),
         generations=generations,
-        smoothing=smoothing,
+        count_lineages=estimates.lineages,
     )
 
 
@@ -272,7 +295,5 @@ def _smooth(replay: _Filter, steps: int, width: int) -> tuple[Floats, Floats]:
     for back, (particles, weights) in enumerate(ancestry, 1):
         rows[-back] = replay.process.summarise(particles, weights)
         lineages[-back] = 1 / np.square(weights).sum()
-    # Not so for discrete states, of which one heavy ancestor each may be the whole truth.
-    if not replay.process.observations.model.domain:
-        rows[lineages < TRUSTED_ESS] = np.nan
+    rows[lineages < TRUSTED_ESS] = np.nan
     return rows, lineages

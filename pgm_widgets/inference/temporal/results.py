@@ -292,5 +292,8 @@ class Answers(Sequence[Answer], Generic[Answer]):
         each = [getattr(answer, "log_z", None) for answer in self]
         return None if None in each else float(np.sum(np.array(each)))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Answers, (len(self), list(self).__getitem__)
+
     def __repr__(self) -> str:
         return f"<Answers for {counted(len(self), 'sequence')}>"

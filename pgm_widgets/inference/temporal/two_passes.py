@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from pgm_widgets.core.run import CHUNK_SECONDS, Run, Step
 from pgm_widgets.inference.temporal.emissions import with_emitted
 from pgm_widgets.inference.temporal.engine import TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.inference.temporal.remembered import Remembered
 from pgm_widgets.inference.temporal.results import Beliefs, Kind, TemporalPosterior
 from pgm_widgets.kernels.arrays import Floats
 
@@ -43,6 +44,16 @@ def placed(rows: Any, steps: slice, span: slice, blank: float = np.nan) -> Any:
         answer[steps.start - span.start : steps.stop - span.start] = rows
     answer.flags.writeable = False
     return answer
+
+
+def history(log_totals: Floats, **others: Floats) -> dict[str, Floats]:
+    return {"log_z": log_totals.cumsum(), **others}
+
+
+def _read_passed(
+    read: Read, passed: dict[str, slice], span: slice, kind: Kind, variable: str
+) -> Beliefs:
+    return read(kind, variable, overlap(passed[kind], span), span)
 
 
 class TwoPasses(Run[Any]):
@@ -106,16 +117,14 @@ class TwoPasses(Run[Any]):
         def posterior(sequence: int) -> TemporalPosterior:
             own, span = query.sequence(sequence), query.observations.span(sequence)
             totals = log_totals[overlap(passed["filtered"], span)]
-            beliefs = with_emitted(
-                own, lambda kind, name: read(kind, name, overlap(passed[kind], span), span)
-            )
+            beliefs = with_emitted(own, partial(_read_passed, read, passed, span))
             return TemporalPosterior(
                 observations=own,
                 beliefs=beliefs,
-                forecast=lru_cache(1)(partial(forecast, own, beliefs)),
+                forecast=Remembered(partial(forecast, own, beliefs), latest_only=True),
                 log_z=float(totals.sum()),
                 converged=done,
-                by_step=lambda: {"log_z": totals.cumsum()},
+                by_step=partial(history, totals),
             )
 
         return query.answer(posterior)

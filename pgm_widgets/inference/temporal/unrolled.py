@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cached_property, partial
 from math import inf
 from typing import Any
 
@@ -20,6 +20,7 @@ from pgm_widgets.inference.temporal.emissions import add_log_densities, with_emi
 from pgm_widgets.inference.temporal.engine import TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.records import OnUnrolled
+from pgm_widgets.inference.temporal.remembered import Remembered
 from pgm_widgets.inference.temporal.results import (
     Beliefs,
     Kind,
@@ -222,40 +223,52 @@ class UnrolledRun(Run[Any]):
         )
 
 
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    """Beliefs by step, from a static engine's answer and from further runs of that engine."""
+
+    static: Posterior
+    own: Observations
+    engine: Engine
+
+    def read(self, kind: Kind, variable: str) -> Floats:
+        rows = self._filtered if kind == "filtered" else self._smoothed
+        domain = self.own.model.domain
+        index, bounds = domain.index(variable), domain.state_start
+        return rows[:, bounds[index] : bounds[index + 1]]
+
+    def forecast(self, steps: int) -> Callable[[str], Beliefs]:
+        longer = self._run_on(self.own.steps, steps)
+        return lambda variable: longer[variable].smoothed[-steps:]
+
+    @property
+    def _smoothed(self) -> Floats:
+        return self.static.probs.reshape(self.own.steps, -1)
+
+    @cached_property
+    def _filtered(self) -> Floats:
+        last, steps = self._smoothed[-1], range(1, self.own.steps)
+        earlier = (self._run_on(t).unrolled.probs[-len(last) :].copy() for t in steps)
+        return np.array([*earlier, last])
+
+    def _run_on(self, steps: int, more: int = 0) -> UnrolledPosterior:
+        query = TemporalQuery(self.own.window(slice(0, steps), more))
+        return UnrolledRun(query, self.engine).finish()
+
+
 def _posterior(
     static: Posterior, own: Observations, engine: Engine, log_scale: float
 ) -> UnrolledPosterior:
-    model = own.model
-
-    def run_on(steps: int, more: int = 0) -> UnrolledPosterior:
-        return UnrolledRun(TemporalQuery(own.window(slice(0, steps), more)), engine).finish()
-
-    width = model.domain.state_start[-1]
-
-    @cache
-    def filtered() -> Floats:
-        earlier = (run_on(t).unrolled.probs[-width:].copy() for t in range(1, own.steps))
-        return np.array([*earlier, static.probs[-width:]])
-
-    def read(kind: Kind, variable: str) -> Floats:
-        rows = filtered() if kind == "filtered" else static.probs.reshape(own.steps, width)
-        index, bounds = model.domain.index(variable), model.domain.state_start
-        return rows[:, bounds[index] : bounds[index + 1]]
-
-    @lru_cache(1)
-    def forecast(steps: int) -> Callable[[str], Beliefs]:
-        longer = run_on(own.steps, steps)
-        return lambda variable: longer[variable].smoothed[-steps:]
-
+    reading = _Reading(static, own, engine)
     return UnrolledPosterior(
         observations=own,
-        beliefs=with_emitted(own, read),
-        forecast=forecast,
+        beliefs=with_emitted(own, reading.read),
+        forecast=Remembered(reading.forecast, latest_only=True),
         log_z=None if static.log_z is None else static.log_z + log_scale,
         log_z_kind=static.log_z_kind,
         exact=static.exact,
         converged=static.converged,
-        by_step=lambda: static.history,
+        by_step=partial(getattr, static, "history"),
         note=static.note,
         at_hand=("smoothed",),
         unrolled=static,
