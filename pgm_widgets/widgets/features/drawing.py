@@ -86,6 +86,8 @@ class Drawing(Feature):
             return
         is_christening = self._newest == (old, self.history.changes)
         model = edits.rename_variable(self.history.model, old, name)
+        if name in model.meta.positions:
+            model = _with_room_for(model, name, self.widget.own_scene)
         selection = tuple(name if node == old else node for node in self.widget.selection)
         self.history.edit(f"renaming {old}", model, renames={old: name})
         self.widget.selection = selection
@@ -210,13 +212,26 @@ class Drawing(Feature):
             raise
 
 
-def _clearing_shift(copies: Scene, scene: Scene) -> float:
-    """The least move to the right after which no copy covers a node of `scene`."""
+def _with_room_for(model: edits.Editable, name: str, before: Scene) -> edits.Editable:
+    """Move a variable aside if its new name makes it cover another node."""
+    (node,) = model_scene(model, edges=(), only=[name]).nodes
+    x, y = model.meta.positions[name]
+    own = Scene([node.at(x, y)])
+    others = Scene([n for n in before.nodes if n.id in model.domain or isinstance(n.id, int)])
+    apart = np.abs(others.boxes[:, :2] - (x, y)) >= (others.boxes[:, 2:] + own.boxes[:, 2:]) / 2
+    if apart.any(axis=1).all():
+        return model
+    shift = min((_clearing_shift(own, others, step) for step in (10, -10)), key=abs)
+    return edits.move(model, {name: (x + shift, y)})
+
+
+def _clearing_shift(copies: Scene, scene: Scene, step: int = _PASTE_GAP) -> float:
+    """The fewest steps to the right after which no copy covers a node of `scene`."""
     own, others = copies.boxes[:, None], scene.boxes
     offsets, reach = own[..., :2] - others[:, :2], (own[..., 2:] + others[:, 2:] + _PASTE_GAP) / 2
     level = np.abs(offsets[..., 1]) < reach[..., 1]
     across, needed = offsets[level, 0], reach[level, 0]
-    return next(x for x in count(0, _PASTE_GAP) if (np.abs(across + x) >= needed).all())
+    return next(x for x in count(0, step) if (np.abs(across + x) >= needed).all())
 
 
 def _linked(model: edits.Editable, source: NodeId, target: NodeId) -> edits.Editable:

@@ -192,6 +192,16 @@ def test_evidence_follows_renames_and_returns_with_an_undone_deletion():
     assert widget.evidence == {"Cloudy": "no", "Rain": {"no": 1, "yes": 3}, "Wet": "yes"}
 
 
+def test_a_long_name_moves_its_node_clear_of_the_others():
+    widget, _ = in_cell("A, B: x, y\nposition A = 0, 0\nposition B = 170, 0\n")
+    widget.receive("rename", variable="A", name="Cloud cover over the northern valley")
+    long, other = widget.own_scene.nodes
+    assert (other.x, other.y, long.y) == (170, 0, 0)
+    assert long.x + long.width / 2 < other.x - other.width / 2
+    widget.receive("undo")
+    assert widget.own_scene.positions["A"] == (0, 0)
+
+
 def test_nodes_stay_put_through_edits_and_go_back_with_undo():
     widget, _ = in_cell(LAWN)
     before = widget.own_scene.positions
