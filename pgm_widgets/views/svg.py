@@ -80,17 +80,20 @@ def scene_svg(
     if isinstance(scene, GridScene):
         return _heat_map(scene, bars, marks)
     nodes, found = list(scene.nodes), looks(scene, marks)
-    shapes = []
+    shapes, labels = [], []
     for index, (edge, bend) in enumerate(zip(scene.edges, edge_bends(scene), strict=True)):
         ends = nodes[scene.indices[edge.source]], nodes[scene.indices[edge.target]]
         style = found.edges.get(index)
         colour = {"lit": _ACCENT, "faded": "#e0e0e0", None: MUTED}[style]
         width = edge.weight * (2.6 if style == "lit" else 1.3)
-        shapes.append(_curve(*ends, bend, colour, width, edge.directed, edge.dashed, edge.label))
+        shapes.append(_curve(*ends, bend, colour, width, edge.directed, edge.dashed))
+        if edge.label:
+            labels.append(_edge_label(*ends, bend, edge.label))
     for (a, b), bend in zip(found.added, bends(scene, found.added), strict=True):
         shapes.append(_curve(nodes[a], nodes[b], bend, _ACCENT, 1.8, dashed=True))
     for (a, b), bend in zip(found.arrows, bends(scene, found.arrows), strict=True):
         shapes.append(_curve(nodes[a], nodes[b], bend + 24, _ACCENT, 2.4, directed=True))
+    shapes += labels
 
     counts = [len(node.row_labels) for node in nodes]
     vectors = [None] * 3 if bars is None else [bars.probs, bars.priors, bars.errors]
@@ -139,6 +142,21 @@ def _rim(node: Node, towards: Floats) -> Floats:
     )
 
 
+def _course(source: Node, target: Node, bend: float) -> tuple[Floats, Floats, Floats]:
+    """The start, control point and end of a link."""
+    control = control_point(np.array([source.x, source.y]), np.array([target.x, target.y]), bend)
+    start, end = _rim(source, control), _rim(target, control)
+    return start, control if bend else (start + end) / 2, end
+
+
+def _edge_label(source: Node, target: Node, bend: float, label: str) -> str:
+    start, control, end = _course(source, target, bend)
+    x, y = (start + 2 * control + end) / 4
+    wide = text_width(label) + 8
+    ground = element("rect", x=x - wide / 2, y=y - 9, width=wide, height=18, rx=3, fill="#fff")
+    return ground + text(label, x, y + 4, text_anchor="middle", fill=MUTED)
+
+
 def _curve(
     source: Node,
     target: Node,
@@ -147,21 +165,13 @@ def _curve(
     width: float,
     directed: bool = False,
     dashed: bool = False,
-    label: str = "",
 ) -> str:
-    control = control_point(np.array([source.x, source.y]), np.array([target.x, target.y]), bend)
-    start, end = _rim(source, control), _rim(target, control)
-    control = control if bend else (start + end) / 2
+    start, control, end = _course(source, target, bend)
     extras = ""
     if directed:
         along = (end - control) / (np.hypot(*(end - control)) or 1)
         tip, end, side = end, end - 9 * along, np.array([-along[1], along[0]]) * (3 + width)
         extras = element("path", d=f"M{_points(tip, end + side, end - side)}Z", fill=colour)
-    if label:
-        x, y = (start + 2 * control + end) / 4
-        wide = text_width(label) + 8
-        extras += element("rect", x=x - wide / 2, y=y - 9, width=wide, height=18, rx=3, fill="#fff")
-        extras += text(label, x, y + 4, text_anchor="middle", fill=MUTED)
     path = f"M{_points(start)}Q{_points(control, end)}"
     dashes = "6 4" if dashed else None
     stroke = {"stroke": colour, "stroke_width": float(width), "stroke_dasharray": dashes}

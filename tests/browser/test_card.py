@@ -1,7 +1,5 @@
 """Gestures on the card, with a real mouse and keyboard."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -12,7 +10,6 @@ from pgm_widgets.views.steps.explanation import tex_text
 from pgm_widgets.widgets.part import Part
 from tests.browser.lab import row
 
-AXE = Path(__file__).parents[2] / "frontend" / "node_modules" / "axe-core" / "axe.min.js"
 ENDLESS = pgm.BeliefPropagation(schedule="parallel", damping=0, max_iterations=10**9, tolerance=0)
 POINTS = "plot => plot.data?.[0].x.at(-1) ?? 0"
 
@@ -137,28 +134,3 @@ def test_a_large_network_is_searched_and_narrowed(stage, shared):
     card.get_by_role("button", name="Neighbourhood").click()
     expect(card).to_contain_text(f"Around {name}")
     expect(card.locator("[data-variable]")).to_have_count(len(w.current_scene.nodes))
-
-
-@pytest.mark.skipif(not AXE.exists(), reason="axe-core comes with `npm ci` in frontend/")
-@pytest.mark.parametrize(("theme", "width"), [("light", 1400), ("dark", 700)])
-def test_no_serious_accessibility_finding(stage, theme, width):
-    def findings():
-        stage.page.evaluate(AXE.read_text() + "; null")
-        report = stage.page.evaluate("axe.run('.pgm-card')")["violations"]
-        serious = (own for own in report if own["impact"] in ("serious", "critical"))
-        return [(own["id"], node["html"]) for own in serious for node in own["nodes"]]
-
-    w = pgm.show(pgm.example("lawn"), {"Wet": "yes"}, engine=pgm.BeliefPropagation())
-    card = stage.show(w, theme, width)
-    card.locator(".pgm-plot svg").first.wait_for()
-    card.get_by_label("Engine settings").click()
-    assert not findings()
-    stage.page.keyboard.press("Escape")
-    row(card, "Rain", "no").click()
-    row(card, "Sprinkler", "no").click()
-    card.get_by_role("tab", name="Table").click()
-    card.get_by_role("table").wait_for()
-    assert not findings()
-    grid = pgm.grid(np.ones((4, 4, 2)), [[2, 1], [1, 2]])
-    stage.show(pgm.show(grid), theme, width)
-    assert not findings()

@@ -34,7 +34,7 @@ export function Edges({ nodes, edges, styles }: EdgesProps) {
   }
   return (
     <g aria-hidden="true">
-      {drawn.map(({ edge, width, kind, line, head, middle }, index) => (
+      {drawn.map(({ edge, width, kind, line, head }, index) => (
         <g
           class={kind}
           data-edge={index}
@@ -43,13 +43,31 @@ export function Edges({ nodes, edges, styles }: EdgesProps) {
         >
           <path class="pgm-line" d={line} stroke-width={width} />
           {head && <path class="pgm-head" d={head} />}
-          {edge.label && (
-            <text class="pgm-edge-label" x={middle.x} y={middle.y + 4}>
-              {edge.label}
-            </text>
-          )}
         </g>
       ))}
+    </g>
+  );
+}
+
+/** Painted last, so that no line crosses them. */
+export function EdgeLabels({ nodes, edges, styles }: EdgesProps) {
+  if (edges.length > MOST_SEPARATE) return null;
+  return (
+    <g aria-hidden="true">
+      {edges.map((edge, index) => {
+        if (!edge.label) return null;
+        const { x, y } = curve(nodes, edge, false, 0).middle;
+        // The letters' halo leaves gaps at the spaces, which this fills.
+        const half = 2.5 * edge.label.length;
+        return (
+          <g class={`pgm-edge-label${styles[index] === "faded" ? " pgm-faded" : ""}`}>
+            <rect x={x - half} y={y - 4} width={2 * half} height={8} />
+            <text x={x} y={y + 4}>
+              {edge.label}
+            </text>
+          </g>
+        );
+      })}
     </g>
   );
 }

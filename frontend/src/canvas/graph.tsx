@@ -5,7 +5,7 @@ import type { Canvas } from "../extension";
 import { useMessage, usePage } from "../messages";
 import type { GraphBars, GraphMarks, GraphScene, NodeId, Point } from "../state";
 import { useUniqueId } from "../unique";
-import { Edges, ExtraLinks } from "./edges";
+import { EdgeLabels, Edges, ExtraLinks } from "./edges";
 import { boundsOf, contains, touches } from "./geometry";
 import { useGestures } from "./gestures";
 import { type Detail, NodeView } from "./node";
@@ -129,6 +129,7 @@ export function Graph({ scene }: { scene: GraphScene }) {
             ),
         )}
         <ExtraLinks nodes={nodes} added={marks.added} arrows={marks.arrows} />
+        <EdgeLabels nodes={nodes} edges={scene.edges} styles={marks.edges} />
       </g>
     );
   }, [nodes, detail === "rows" && bars, marks, near, detail, cursor]);

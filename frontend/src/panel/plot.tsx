@@ -1,6 +1,7 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { useLibrary } from "../libraries";
 import type { Figure } from "../state";
+import { withFittingTitles } from "./axis-titles";
 
 interface Plotly {
   react(element: HTMLElement, data: object[], layout: object, config: object): Promise<unknown>;
@@ -29,6 +30,7 @@ function template(element: HTMLElement) {
     zerolinecolor: "rgba(128,128,128,0.45)",
     exponentformat: "power",
     minexponent: 6,
+    minorloglabels: "complete",
     title: { standoff: 6 },
   };
   return {
@@ -40,7 +42,7 @@ function template(element: HTMLElement) {
       margin: { l: 56, r: 14, t: 10, b: 30 },
       legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
       xaxis: axis,
-      yaxis: axis,
+      yaxis: { ...axis, separatethousands: true },
     },
   };
 }
@@ -81,7 +83,7 @@ export function Plot({
     const request = requestAnimationFrame(() => {
       const layout = {
         uirevision: true,
-        ...figure.layout,
+        ...withFittingTitles(figure.layout ?? {}, width, height),
         template: template(element),
         width,
         height,

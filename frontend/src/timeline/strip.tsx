@@ -55,8 +55,10 @@ export function Strip({ variable, strip, data, send }: Props) {
     const numbers = [share != null && percentage(share), filtered != null && `filtered ${percentage(filtered)}`];
     const label = [`${variable}[${steps}] = ${state}`, mark.trim(), ...numbers].filter(Boolean).join(", ");
     const text = mark.includes("observed") ? "●" : mark.includes("excluded") ? "×" : share == null ? "" : Math.round(100 * share);
+    // Voice control finds a button by what it shows.
+    const name = typeof text === "number" ? `${label}, shown as ${text}` : label;
     return (
-      <button data-state={state} data-step={edges[column]} data-mark={mark} title={label} aria-label={label}
+      <button data-state={state} data-step={edges[column]} data-mark={mark} title={label} aria-label={name}
         data-probability={share?.toFixed(6)} data-filtered={filtered?.toFixed(6)}
         aria-pressed={mark.includes("observed")} tabIndex={row === tabRow && column === tabColumn ? 0 : -1}
         style={{ "--share": share ?? 0 }} onFocus={() => setCursor([row, column])}

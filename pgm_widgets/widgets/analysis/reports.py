@@ -24,10 +24,12 @@ from pgm_widgets.views.figures.analysis.impacts import impacts_chart, strongest
 from pgm_widgets.views.figures.analysis.information import information_chart
 from pgm_widgets.views.figures.analysis.predictions import calibration_chart, confusion_chart
 from pgm_widgets.views.figures.analysis.tornado import tornado_chart, widest
+from pgm_widgets.views.lettering import text_width
 from pgm_widgets.views.tables import frame_table
 
 # Hears the variable whose bar was clicked.
 Pick = Callable[[str], object]
+_WIDEST_QUESTION = 200
 _NEGLIGIBLE = 1e-9
 
 
@@ -65,9 +67,8 @@ def reasons(
         sentence += (
             f"{first['finding']} matters most: without it, that would be {first['without']:.1%}."
         )
-    plot = _plot(
-        impacts_chart(top, f"what the finding adds to {question}"), list(top["variable"]), pick
-    )
+    chart = impacts_chart(top, f"what the finding adds to {_on_axis(question)}")
+    plot = _plot(chart, list(top["variable"]), pick)
     return [Text(sentence), plot, *_rest(len(evidence), "finding"), *_conflict(model, evidence)]
 
 
@@ -109,7 +110,8 @@ def influential_entries(
         {model.table_title(v): v for v in model.variables} if isinstance(model, BayesNet) else {}
     )
     variables = [owners.get(table, "") for table in top["table"]]
-    return [Text(sentence), _plot(tornado_chart(top, posterior, question), variables, pick)]
+    chart = tornado_chart(top, posterior, _on_axis(question))
+    return [Text(sentence), _plot(chart, variables, pick)]
 
 
 def comparison(model: DiscreteModel, cases: dict[str, Findings], target: str) -> list[Block]:
@@ -148,6 +150,11 @@ def predictions(
     sentence += f"{matrix.attrs['accuracy']:.1%} of {scored}."
     curve = calibration_chart({f"{target} = {state}": calibration(predicted, rows, state)})
     return [Text(sentence), *notes, Row([_plot(confusion_chart(matrix)), _plot(curve)])]
+
+
+def _on_axis(question: str) -> str:
+    """The sentence above a plot gives the question in full."""
+    return question if text_width(question) <= _WIDEST_QUESTION else "the probability"
 
 
 def _question(target: str, state: str, evidence: Findings) -> str:
