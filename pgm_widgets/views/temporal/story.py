@@ -54,11 +54,6 @@ class Story:
             for kind in kinds:
                 own = posterior.beliefs(kind, name)
                 beliefs[kind, name] = own if later is None else _joined(own, later)
-            # Smoothed particles that all descend from a few say little.
-            if "smoothed" in kinds and hasattr(posterior, "trusted_from"):
-                beliefs["smoothed", name] = _blanked(
-                    beliefs["smoothed", name], posterior.trusted_from
-                )
         return cls(beliefs, steps_with_findings(posterior.observations))
 
     def best(self, variable: str, steps: slice) -> Beliefs | None:
@@ -111,9 +106,3 @@ def _joined(first: Beliefs, second: Beliefs) -> Any:
     if isinstance(first, Moments):
         return Moments(_joined(first.mean, second.mean), _joined(first.cov, second.cov))
     return np.concatenate([first, second])
-
-
-def _blanked(rows: Beliefs, count: int) -> Any:
-    if isinstance(rows, Moments):
-        return Moments(_blanked(rows.mean, count), _blanked(rows.cov, count))
-    return np.concatenate([np.full(rows[:count].shape, np.nan), rows[count:]])
