@@ -51,7 +51,7 @@ from pgm_widgets.kernels.scaling import (
 # What a run is for. FACTOR_BELIEFS also leaves each factor's posterior in place of its table.
 MESSAGES, MARGINALS, FACTOR_BELIEFS, BEST_STATES = range(4)
 # The entries of `Workspace.cursor`. A task is one cluster in one pass; it is done in slices.
-TASK, TASKS, NEXT_BLOCK, GOAL, BEST_ENTRY = range(5)
+TASK, TASKS, NEXT_BLOCK, GOAL, BEST_ENTRY, SLICES = range(6)
 # The entries of `Workspace.totals`. WORK counts the entries of clusters that have been visited.
 LOG_Z, BEST_VALUE, WORK = range(3)
 SLICE_ENTRIES = 2**20
@@ -103,7 +103,7 @@ def prepare(
         np.zeros((len(tables), 3)),
         np.zeros(len(likelihoods)),
         np.zeros(count, np.int64),
-        np.zeros(5, np.int64),
+        np.zeros(6, np.int64),
         np.zeros(3),
         np.empty(block),
         np.empty((operands, OPERAND_COLUMNS), np.int64),
@@ -162,23 +162,23 @@ def sweep(
     tree: ClusterTree,
     stages: Ints,
     space: Workspace,
-    moves: int,
+    last_slice: int,
     work: float,
 ) -> bool:
-    """Do slices until `moves` are made or `work` entries visited. True when none is left.
+    """Do slices until `last_slice` are done in all, or `work` entries visited. True at the end.
 
     Once Z is known to be 0, nothing more is done.
     """
     cursor, totals, clusters = space.cursor, space.totals, len(tree.schedule)
     limit = totals[WORK] + work
     while cursor[TASK] < cursor[TASKS] and totals[LOG_Z] > -np.inf:
-        if moves == 0 or totals[WORK] >= limit:
+        if cursor[SLICES] == last_slice or totals[WORK] >= limit:
             return False
         collecting = cursor[TASK] < clusters
         cluster = tree.schedule[cursor[TASK] if collecting else 2 * clusters - 1 - cursor[TASK]]
         if _do_slice(state_start, model, tree, stages, space, cluster, collecting):
             cursor[TASK], cursor[NEXT_BLOCK] = cursor[TASK] + 1, 0
-        moves -= 1
+        cursor[SLICES] += 1
     return True
 
 

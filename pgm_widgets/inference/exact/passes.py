@@ -1,6 +1,7 @@
 """A plan's two passes under way: the buffers of one run, and ways to read them."""
 
 from math import inf
+from time import perf_counter
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from pgm_widgets.kernels.scaling import IN_LOGS, LOG_SCALE
 from pgm_widgets.kernels.warm_up import promptly
 
 ALL_MOVES = 2**62
-ENTRIES_PER_SECOND = 1e8
+_PAGE_ENTRIES = 512
 # Merged cliques need little memory, so time has a limit of its own: this is some hours' work.
 MAX_VOLUME = 1e12
 
@@ -40,15 +41,26 @@ class Passes:
         buffer = np.empty(tree.entries + tree.spare)
         prepare = promptly(passes.prepare, tree.cost)
         self.space = prepare(flat, likelihoods, shape, tree, stages, goal, buffer)
+        self._untouched = buffer[tree.tables[len(shape.scope_start) - 1, OFFSET] :]
         self._arguments = flat.state_start, shape, tree, stages, self.space
 
     def advance(self, moves: int = ALL_MOVES, seconds: float = inf) -> None:
-        sweep = promptly(passes.sweep, self.plan.tree.cost)
-        self.done = sweep(*self._arguments, moves, seconds * ENTRIES_PER_SECOND)
+        """Make `moves`, or work for `seconds`, in kernel calls short enough to hear Ctrl-C."""
+        sweep, until = promptly(passes.sweep, self.plan.tree.cost), perf_counter() + seconds
+        # The system can take a second to supply a huge message's pages, so ask for them in pieces.
+        while len(self._untouched) > passes.SLICE_ENTRIES:
+            piece, self._untouched = np.split(self._untouched, [passes.SLICE_ENTRIES])
+            piece[::_PAGE_ENTRIES] = 0
+            if perf_counter() >= until:
+                return
+        last = int(self.space.cursor[passes.SLICES]) + moves
+        while True:
+            self.done = sweep(*self._arguments, last, float(passes.SLICE_ENTRIES))
+            if self.done or self.space.cursor[passes.SLICES] == last or perf_counter() >= until:
+                return
 
     def finish(self) -> "Passes":
-        while not self.done:
-            self.advance(seconds=0.1)
+        self.advance()
         return self
 
     @property

@@ -135,7 +135,7 @@ class RowsRun(Run[RowAnswers]):
 
     def _work_on_costly_row(self, run: Passes, seconds: float) -> None:
         flat, row = self._model.flat, self._row
-        run.advance(seconds=max(seconds, 1e-9))
+        run.advance(seconds=seconds)
         if run.done:
             outputs = self._weights[row], self._counts, self._focus.target, self._probs[row]
             plan = run.plan

@@ -139,7 +139,7 @@ class ExactRun(Run[Posterior | MostProbable]):
 
     def work(self, seconds: float = CHUNK_SECONDS) -> None:
         self._recounted = self._to_recount
-        self._passes.advance(seconds=max(seconds, 1e-9))
+        self._passes.advance(seconds=seconds)
         self._check()
 
     def result(self) -> Posterior | MostProbable:
