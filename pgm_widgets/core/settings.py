@@ -1,6 +1,6 @@
 """Settings: frozen dataclasses whose fields are checked against their annotations."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, field, fields, replace
 from functools import cache
 from numbers import Integral, Real
@@ -32,12 +32,14 @@ def setting(
     return field(default=default, metadata={"help": help, **limits})
 
 
-@cache
-def setting_types(settings: Any) -> dict[str, tuple[Any, ...]]:
+_type_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
+
+
+def setting_types(settings: type) -> dict[str, tuple[Any, ...]]:
     """For each field of a class of settings, the alternatives in its annotation."""
     return {
         name: get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-        for name, hint in get_type_hints(settings).items()
+        for name, hint in _type_hints(settings).items()
     }
 
 

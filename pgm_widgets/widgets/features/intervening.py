@@ -51,7 +51,7 @@ class Intervening(Feature):
             )
         with widget.changing():
             if settings:
-                intervene(widget.model, settings)  # type: ignore[arg-type]
+                intervene(widget.model, settings)
             self._settings = {str(name): str(state) for name, state in settings.items()}
             widget.update(evidence=without(widget.evidence, *self._settings))
             widget.restart()
