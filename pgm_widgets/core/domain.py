@@ -96,6 +96,10 @@ class Domain(Mapping[str, States]):
             hint = suggestion(name, self.names)
             raise UnknownName(f"There is no variable {name!r}.{hint}") from None
 
+    def chosen(self, variables: object) -> tuple[str, ...]:
+        """One name or several, checked, each once."""
+        return tuple(dict.fromkeys(self.names[self.index(v)] for v in flattened([variables])))
+
     def __getitem__(self, variable: object) -> States:
         return self.states[self.index(variable)]
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any, get_args, overload
 
-from pgm_widgets.core.domain import flattened
 from pgm_widgets.core.errors import ModelError, SettingError
 from pgm_widgets.core.evidence import Evidence, Findings
 from pgm_widgets.core.results import MostProbable, Posterior
@@ -60,8 +59,7 @@ def start(
     if over is not None:
         if not engine.exact:
             raise ModelError(f"Marginal MAP needs an exact engine, not {type(engine).__name__}.")
-        asked = map(model.domain.index, flattened([over]))
-        over = tuple(dict.fromkeys(model.variables[index] for index in asked))
+        over = model.domain.chosen(over)
     query = Query(model, Evidence(model.domain, evidence), task, over)
     if not engine.exact:
         check_possible(model, query.evidence)

@@ -13,12 +13,12 @@ import numpy as np
 from pgm_widgets.core.domain import Domain
 from pgm_widgets.core.errors import listing
 from pgm_widgets.core.run import Step
+from pgm_widgets.core.script import ScriptedRun
 from pgm_widgets.io.data import Dataset
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.learning.counts import count, expected_log
 from pgm_widgets.learning.priors import Prior, estimate, pseudo_counts
 from pgm_widgets.learning.results import Fitted
-from pgm_widgets.learning.script import ScriptedRun
 from pgm_widgets.learning.summary import Summary
 from pgm_widgets.models.directed import BayesNet
 

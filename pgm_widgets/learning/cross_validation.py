@@ -11,6 +11,7 @@ from pgm_widgets.core.arguments import require_count
 from pgm_widgets.core.errors import DataError, ModelError
 from pgm_widgets.core.results import rounded
 from pgm_widgets.core.run import Run, Step
+from pgm_widgets.core.script import Pausing, ScriptedRun
 from pgm_widgets.inference.exact.rows import RowsRun
 from pgm_widgets.io.data import Dataset
 from pgm_widgets.io.data.reader import READING_OPTIONS
@@ -20,7 +21,6 @@ from pgm_widgets.learning.fitting import start_fit
 from pgm_widgets.learning.likelihood import log_likelihood
 from pgm_widgets.learning.resampling import fold_weights
 from pgm_widgets.learning.results import Fitted
-from pgm_widgets.learning.script import Pausing, ScriptedRun
 from pgm_widgets.learning.structure.learn import read_task, start_task
 from pgm_widgets.learning.structure.search import Search
 from pgm_widgets.learning.summary import read_rows

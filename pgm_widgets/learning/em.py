@@ -13,10 +13,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from pgm_widgets.core.run import Step
+from pgm_widgets.core.script import Pausing, ScriptedRun
 from pgm_widgets.learning.executors import outcomes, seeds
 from pgm_widgets.learning.options import FitOptions
 from pgm_widgets.learning.results import Fitted
-from pgm_widgets.learning.script import Pausing, ScriptedRun
 
 Parameters = TypeVar("Parameters")
 Statistics = TypeVar("Statistics")

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from pgm_widgets.core.script import completed
 from pgm_widgets.inference.exact.rows import RowsRun
 from pgm_widgets.io.data.reader import READING_OPTIONS
 from pgm_widgets.learning.fitting import specialist
 from pgm_widgets.learning.options import split
-from pgm_widgets.learning.script import completed
 from pgm_widgets.learning.summary import read_rows, read_summary, unconditioned
 from pgm_widgets.learning.undirected.cliques import log_weight
 from pgm_widgets.models.base import DiscreteModel, Model

@@ -12,10 +12,10 @@ from math import ceil
 import numpy as np
 from scipy.special import digamma
 
+from pgm_widgets.core.script import Pausing
 from pgm_widgets.kernels.arrays import Floats, Ints
 from pgm_widgets.kernels.topics import update_documents
 from pgm_widgets.learning.corpus import Corpus
-from pgm_widgets.learning.script import Pausing
 from pgm_widgets.models.topics import TopicModel
 
 # The topics of each stage, as a multiple of those wanted, and its iterations.

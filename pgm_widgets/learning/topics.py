@@ -13,13 +13,13 @@ from scipy.special import gammaln, xlogy
 
 from pgm_widgets.core.errors import DataError, ModelError, SettingError
 from pgm_widgets.core.memory import check_memory
+from pgm_widgets.core.script import Pausing, completed
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.kernels.topics import LEAST_WEIGHT
 from pgm_widgets.learning.corpus import Corpus, read_corpus
 from pgm_widgets.learning.em import EMProblem, EMRun
 from pgm_widgets.learning.options import FitOptions, split
 from pgm_widgets.learning.results import Fitted
-from pgm_widgets.learning.script import Pausing, completed
 from pgm_widgets.learning.topic_search import (
     SPARE,
     Dirichlets,

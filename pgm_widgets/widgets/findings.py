@@ -1,15 +1,19 @@
 """What gestures do to evidence."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
 
 from pgm_widgets.core.domain import Domain, States
-from pgm_widgets.core.errors import EvidenceError
+from pgm_widgets.core.errors import EvidenceError, ImpossibleEvidence
 from pgm_widgets.core.evidence import Finding, read_finding
 from pgm_widgets.core.results import Marginal
+from pgm_widgets.views.blocks import Banner, Button
 from pgm_widgets.widgets.part import Click
+
+_MOST_RETRACTIONS = 4
 
 
 class FixedFindings(dict[str, Finding]):
@@ -84,3 +88,10 @@ def surviving(evidence: Mapping[str, Finding], domain: Domain) -> dict[str, Find
             if named == states if isinstance(finding, dict) else named <= states:
                 kept[name] = finding
     return kept
+
+
+def conflict_banner(error: ImpossibleEvidence, retract: Callable[[str], object]) -> Banner:
+    """The conflict, with a button to retract each of its latest findings."""
+    names = list(error.findings)[-_MOST_RETRACTIONS:]
+    actions = [Button(f"Retract {name}", partial(retract, name)) for name in names]
+    return Banner(str(error), "error", actions)

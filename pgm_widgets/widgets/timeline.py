@@ -19,7 +19,7 @@ from pgm_widgets.views.blocks import Badge, Banner, Block, Button, Number, Text
 from pgm_widgets.widgets.basics.observing import probability_text
 from pgm_widgets.widgets.card import Card
 from pgm_widgets.widgets.controls import engine_controls, run_controls
-from pgm_widgets.widgets.findings import FixedFindings, toggled
+from pgm_widgets.widgets.findings import FixedFindings, conflict_banner, toggled
 from pgm_widgets.widgets.part import Click
 from pgm_widgets.widgets.timeline_lanes import Lanes
 from pgm_widgets.widgets.timeline_tabs import TimelineTabs
@@ -27,7 +27,6 @@ from pgm_widgets.widgets.traits import Answer, Checked, Identical
 
 _QUERY_TRAITS = ("model", "evidence", "steps", "engine", "task")
 _STEPS_WITHOUT_EVIDENCE = 20
-_MOST_RETRACTIONS = 4
 _SIGNS = {"exact": "=", "lower": "≥", "upper": "≤", "estimate": "≈"}
 
 
@@ -172,9 +171,7 @@ class Timeline(Card):
     def banners(self) -> Sequence[Banner]:
         error, result = self.runner.error, self.posterior
         if isinstance(error, ImpossibleEvidence):
-            named = list(error.findings)[-_MOST_RETRACTIONS:]
-            actions = [Button(f"Retract {own}", partial(self._retract, own)) for own in named]
-            return [Banner(str(error), "error", actions)]
+            return [conflict_banner(error, self._retract)]
         if isinstance(error, TooLarge):
             use = {name: engine_class(name)() for name in (*error.engines, "ParticleFilter")}
             actions = [Button(f"Use {n}", partial(self.update, engine=e)) for n, e in use.items()]

@@ -56,8 +56,7 @@ def start_temporal(
     if reason := unsuitable(engine, model, task):
         raise ModelError(reason)
     if over is not None:
-        asked = map(model.domain.index, [over] if isinstance(over, str) else over)
-        over = tuple(dict.fromkeys(model.domain.names[index] for index in asked))
+        over = model.domain.chosen(over)
         if not over:
             raise SettingError("over= needs at least one variable.")
     observations = read_sequences(model, evidence, steps, sequences)

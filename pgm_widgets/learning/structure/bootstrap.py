@@ -9,10 +9,10 @@ import numpy as np
 
 from pgm_widgets.core.arguments import require_count
 from pgm_widgets.core.run import Step
+from pgm_widgets.core.script import Pausing, ScriptedRun
 from pgm_widgets.io.data import Dataset
 from pgm_widgets.learning.executors import outcomes, seeds
 from pgm_widgets.learning.resampling import resampled
-from pgm_widgets.learning.script import Pausing, ScriptedRun
 from pgm_widgets.learning.structure.equivalence import Arc, EquivalenceClass
 from pgm_widgets.learning.structure.learn import read_task, start_task
 from pgm_widgets.learning.structure.task import Task

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pgm_widgets.core.run import Step
+from pgm_widgets.core.script import Pausing, ScriptedRun
 from pgm_widgets.io.data import Dataset
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.kernels.imputation import redraw_missing
@@ -21,7 +22,6 @@ from pgm_widgets.learning.fitting import start_directed
 from pgm_widgets.learning.options import FitOptions
 from pgm_widgets.learning.priors import BDeu, estimate
 from pgm_widgets.learning.results import Fitted
-from pgm_widgets.learning.script import Pausing, ScriptedRun
 from pgm_widgets.learning.structure.hill_climb import climb
 from pgm_widgets.learning.structure.results import Learned
 from pgm_widgets.learning.structure.scores import score_of_fit

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from pgm_widgets.core.run import Step
+from pgm_widgets.core.script import ScriptedRun
 from pgm_widgets.io.data import Dataset
 from pgm_widgets.learning.counts import families
 from pgm_widgets.learning.fitting import start_directed
 from pgm_widgets.learning.options import FitOptions
 from pgm_widgets.learning.results import Fitted
-from pgm_widgets.learning.script import ScriptedRun
 from pgm_widgets.learning.structure.constraints import Constraints
 from pgm_widgets.learning.structure.criteria import Score
 from pgm_widgets.learning.structure.families import FamilyScores, members

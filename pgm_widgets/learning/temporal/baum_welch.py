@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from pgm_widgets.core.errors import listing
+from pgm_widgets.core.script import Pausing
 from pgm_widgets.inference.temporal.sweep import DeadEnd
 from pgm_widgets.inference.temporal.sweeps import forward_pass, new_sweep, raise_impossible
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.learning.em import EMProblem
 from pgm_widgets.learning.priors import Prior, estimate, log_prior, pseudo_counts
-from pgm_widgets.learning.script import Pausing
 from pgm_widgets.learning.temporal.gaussians import GaussianData, Sums
 from pgm_widgets.learning.temporal.sequences import SequenceData
 from pgm_widgets.models.base import counted

@@ -4,10 +4,10 @@ from typing import Any
 
 from pgm_widgets.core.errors import ModelError
 from pgm_widgets.core.run import Run
+from pgm_widgets.core.script import completed
 from pgm_widgets.learning.em import EMRun
 from pgm_widgets.learning.options import FitOptions, split
 from pgm_widgets.learning.results import Fitted
-from pgm_widgets.learning.script import completed
 from pgm_widgets.learning.temporal.baum_welch import BaumWelch
 from pgm_widgets.learning.temporal.counting import CountingRun, can_count
 from pgm_widgets.learning.temporal.likelihood import sequences_log_likelihood

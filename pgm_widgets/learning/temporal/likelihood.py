@@ -3,12 +3,12 @@
 import numpy as np
 
 from pgm_widgets.core.errors import ImpossibleEvidence, TooLarge
+from pgm_widgets.core.script import Pausing
 from pgm_widgets.inference.temporal.engine import TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.queries import default_engine
 from pgm_widgets.inference.temporal.sweep import DeadEnd
 from pgm_widgets.inference.temporal.sweeps import forward_pass, new_sweep
-from pgm_widgets.learning.script import Pausing
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from pgm_widgets.core.factor import Factor
 from pgm_widgets.core.run import Step
+from pgm_widgets.core.script import ScriptedRun
 from pgm_widgets.kernels.arrays import Floats
 from pgm_widgets.learning.counts import Scope
 from pgm_widgets.learning.results import Fitted
-from pgm_widgets.learning.script import ScriptedRun
 from pgm_widgets.learning.summary import Summary
 from pgm_widgets.learning.undirected.cliques import Cliques, log_weight
 

@@ -13,12 +13,12 @@ import numpy as np
 from pgm_widgets.core.factor import Factor
 from pgm_widgets.core.flat import table_of
 from pgm_widgets.core.run import Step
+from pgm_widgets.core.script import ScriptedRun
 from pgm_widgets.inference.exact.plans import model_order
 from pgm_widgets.kernels.arrays import Floats, Ints
 from pgm_widgets.learning.counts import expected_log
 from pgm_widgets.learning.options import FitOptions
 from pgm_widgets.learning.results import Fitted
-from pgm_widgets.learning.script import ScriptedRun
 from pgm_widgets.learning.summary import Summary, unconditioned
 from pgm_widgets.learning.undirected.cliques import Cliques
 

@@ -10,12 +10,10 @@ from pgm_widgets.inference.queries import DEFAULT_ENGINE
 from pgm_widgets.views.blocks import Banner, Button
 from pgm_widgets.views.scene import Marks
 from pgm_widgets.widgets.feature import Feature
-from pgm_widgets.widgets.findings import without
+from pgm_widgets.widgets.findings import conflict_banner, without
 
 if TYPE_CHECKING:
     from pgm_widgets.widgets.model_widget import ModelWidget
-
-_MOST_RETRACTIONS = 4
 
 
 class Trouble(Feature):
@@ -34,11 +32,7 @@ class Trouble(Feature):
         widget, error = self.widget, self.widget.runner.error
         match error:
             case ImpossibleEvidence():
-                names = list(error.findings)[-_MOST_RETRACTIONS:]
-                actions = [
-                    Button(f"Retract {name}", partial(self._retract, name)) for name in names
-                ]
-                return [Banner(str(error), "error", actions)]
+                return [conflict_banner(error, self._retract)]
             case TooLarge():
                 return [Banner(str(error), "warning", list(map(self._offer, error.engines)))]
             case NoSamples() | ModelError() if not widget.engine.exact:

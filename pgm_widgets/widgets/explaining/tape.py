@@ -6,7 +6,7 @@ from time import perf_counter
 from typing import Any
 
 from pgm_widgets.core.run import CHUNK_SECONDS, Run, Step
-from pgm_widgets.learning.script import ScriptedRun
+from pgm_widgets.core.script import ScriptedRun
 from pgm_widgets.views.steps.explanation import Explanation
 
 END = 2**62

@@ -6,8 +6,8 @@ from time import perf_counter
 
 from pgm_widgets.core.results import Posterior
 from pgm_widgets.core.run import CHUNK_SECONDS, Run, Step
+from pgm_widgets.core.script import ScriptedRun
 from pgm_widgets.learning.results import Fitted
-from pgm_widgets.learning.script import ScriptedRun
 from pgm_widgets.learning.structure.results import Learned
 from pgm_widgets.models.base import DiscreteModel
 from pgm_widgets.widgets.reference import cheap_exact

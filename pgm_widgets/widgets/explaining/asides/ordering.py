@@ -70,11 +70,7 @@ class Ordering(Aside):
         for name in self._eliminated():
             graph.eliminate(name)
         # A marginal MAP has to finish its sums before it takes any maximum.
-        over = question.options.get("over") or ()
-        summed = [
-            name
-            for name in graph.neighbors
-            if name not in ([over] if isinstance(over, str) else over)
-        ]
+        over = model.domain.chosen(question.options.get("over") or ())
+        summed = [name for name in graph.neighbors if name not in over]
         turns = map(graph.preview, summed or list(graph.neighbors))
         return {t.variable: (prod(states[v] for v in (t.variable, *t.neighbors)), t) for t in turns}
