@@ -28,6 +28,7 @@ from .core.errors import ModelError as ModelError
 from .core.errors import NotIdentifiable as NotIdentifiable
 from .core.errors import NoSamples as NoSamples
 from .core.errors import PGMError as PGMError
+from .core.threads import set_threads as set_threads
 from .core.errors import ParseError as ParseError
 from .core.errors import SettingError as SettingError
 from .core.errors import TooLarge as TooLarge
