@@ -14,7 +14,6 @@ from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_exp
 from IPython.display import display
 
 from pgm_widgets.core.errors import ParseError, suggestion
-from pgm_widgets.inference.exact.run import compile_in_background
 from pgm_widgets.io.document import Document
 from pgm_widgets.io.language.completion import complete
 from pgm_widgets.io.language.hints import likely_typos
@@ -156,7 +155,6 @@ def _completions(context: CompletionContext) -> Any:
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
     """What `%load_ext pgm_widgets` runs: it adds the magics and their completion."""
-    compile_in_background()
     is_loaded = _tidy_cell in shell.input_transformers_cleanup
     if not is_loaded:
         magics = ModelMagics(shell)

@@ -66,11 +66,5 @@ class ContinuousFamily(DiscreteFamily):
         model.require_complete()
         return mixed_draws(model, n, MixedEvidence(model, evidence), seed)
 
-    def card(self, document: Any, options: Options) -> Any:
-        from pgm_widgets.inference.continuous.exact.elimination import compile_in_background
-
-        compile_in_background()
-        return super().card(document, options)
-
 
 FAMILY = ContinuousFamily()

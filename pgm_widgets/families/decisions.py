@@ -1,7 +1,6 @@
 """Influence diagrams. A question about their variables is answered under the best policy."""
 
 from dataclasses import replace
-from functools import cache
 from math import inf
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +10,6 @@ from pgm_widgets.core.arguments import Options
 from pgm_widgets.core.errors import ModelError
 from pgm_widgets.core.results import MostProbable, Posterior, amount
 from pgm_widgets.core.run import Run, Script
-from pgm_widgets.core.warm_up import warm_up
 from pgm_widgets.families.discrete import FAMILY as DISCRETE
 from pgm_widgets.inference.decisions.elimination import Elimination
 from pgm_widgets.inference.decisions.problem import Problem, checked_evidence
@@ -69,7 +67,6 @@ class DecisionFamily(Family):
         return DISCRETE.picture(model)
 
     def card(self, document: "Document", options: Options) -> "Card":
-        _compile_in_background()
         return DISCRETE.card(document, options)
 
 
@@ -99,13 +96,6 @@ class _UnderBestPolicy(Run[Posterior | MostProbable]):
 
     def result(self) -> Posterior | MostProbable:
         return self._answer
-
-
-@cache
-def _compile_in_background() -> None:
-    """While the kernels compile, Python itself solves a small diagram."""
-    bet = InfluenceDiagram({"D": 2}, {"U": ["D"]}, decisions="D", utilities={"U": [0, 1]})
-    warm_up(lambda: decide(bet))
 
 
 FAMILY = DecisionFamily()

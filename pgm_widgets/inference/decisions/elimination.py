@@ -19,7 +19,6 @@ from pgm_widgets.core.evidence import Evidence
 from pgm_widgets.core.memory import check_memory
 from pgm_widgets.core.run import ForEach, Run, Script, Step
 from pgm_widgets.core.tables import Axes
-from pgm_widgets.core.warm_up import promptly
 from pgm_widgets.inference.decisions._loops import DECISION, load_utilities, roll_back, staged
 from pgm_widgets.inference.decisions.problem import Problem
 from pgm_widgets.inference.exact.consistency import raise_impossible
@@ -95,14 +94,12 @@ class Elimination(Run[float]):
         flat, likelihoods = problem.flat, problem.evidence.likelihoods(problem.flat)
         self._kept = [problem.diagram.domain.index(name) for name in kept]
         self._roles, known_from, decisions = problem.arrays(kept)
-        stage = promptly(staged, len(flat.tables))
-        chances, shape, stages = stage(flat, self._roles, known_from, decisions, likelihoods)
+        chances, shape, stages = staged(flat, self._roles, known_from, decisions, likelihoods)
         if not shape.cardinalities.all():
             self._refuse()
         plan = like.passes.plan if like else _plan(shape, stages, self._kept, memory)
         self.passes: Passes = Passes(chances, likelihoods, plan)
-        load = promptly(load_utilities, plan.tree.cost)
-        self._utilities = load(flat, self._roles, shape, plan.tree, self.passes.space)
+        self._utilities = load_utilities(flat, self._roles, shape, plan.tree, self.passes.space)
         if like and follows:
             self._utilities.choices[:] = like._utilities.choices
 
@@ -152,7 +149,7 @@ class Elimination(Run[float]):
 
     def _roll_back(self, first: int, last: int) -> int:
         shape, _, _, tree = self.passes.plan
-        return promptly(roll_back, tree.cost)(
+        return roll_back(
             shape.cardinalities, self._roles, tree, self.passes.space, self._utilities,
             self._chooses, first, last,
         )  # fmt: skip

@@ -8,7 +8,6 @@ import numpy as np
 
 from pgm_widgets.core.arrays import FlatFactors, Floats, Ints
 from pgm_widgets.core.frozen import writable
-from pgm_widgets.core.warm_up import promptly
 from pgm_widgets.inference.exact._loops.passes import collect, decode, distribute
 from pgm_widgets.inference.exact._loops.workspace import (
     IN_LOGS,
@@ -50,8 +49,7 @@ class Passes:
         self.flat, self.plan, self._refuse = flat, plan, refuse
         shape, stages, _, tree = plan
         buffer = np.empty(tree.entries + tree.spare)
-        load = promptly(prepare, tree.cost)
-        self.space = load(flat, likelihoods, shape, tree, stages, decodes, buffer)
+        self.space = prepare(flat, likelihoods, shape, tree, stages, decodes, buffer)
         self.moves_up, self.moves_down = len(self.space.upward), len(self.space.downward)
         self.moves_collected, self._factors = 0, len(shape.scope_start) - 1
         self._untouched = buffer[tree.tables.item(self._factors, OFFSET) :]
@@ -64,20 +62,18 @@ class Passes:
             piece[::_PAGE_ENTRIES] = 0
             return first
         shape, stages, _, tree = self.plan
-        verb = promptly(collect, tree.cost)
-        self.moves_collected = verb(shape.cardinalities, tree, stages, self.space, first, last)
+        self.moves_collected = collect(shape.cardinalities, tree, stages, self.space, first, last)
         self.check_possible()
         return self.moves_collected
 
     def distribute(self, first: int, last: int, to_factors: bool = False) -> int:
         shape, _, _, tree = self.plan
         states = shape.cardinalities, shape.live_states, writable(self.flat.state_start)
-        verb = promptly(distribute, tree.cost)
-        return verb(*states, tree, self.space, self._factors, to_factors, first, last)
+        return distribute(*states, tree, self.space, self._factors, to_factors, first, last)
 
     def decode(self, first: int, last: int) -> int:
         shape, _, _, tree = self.plan
-        return promptly(decode, tree.cost)(shape.cardinalities, tree, self.space, first, last)
+        return decode(shape.cardinalities, tree, self.space, first, last)
 
     def pausing(self, distributes: bool, to_factors: bool = False) -> Iterator[None]:
         """Whole passes, for a caller that wants no records. They end early if Z is 0."""

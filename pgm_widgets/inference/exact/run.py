@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from math import inf
 from typing import ClassVar
 
@@ -16,7 +16,6 @@ from pgm_widgets.core.results import MostProbable, Posterior, named_states
 from pgm_widgets.core.run import Run, Script
 from pgm_widgets.core.settings import setting
 from pgm_widgets.core.tables import check_table_size
-from pgm_widgets.core.warm_up import warm_up
 from pgm_widgets.inference.engine import Engine, Query, Task
 from pgm_widgets.inference.exact.consistency import raise_impossible
 from pgm_widgets.inference.exact.passes import Passes
@@ -24,8 +23,6 @@ from pgm_widgets.inference.exact.planning.clusters import KEPT, MAXIMIZED
 from pgm_widgets.inference.exact.planning.plans import Plan, restricted
 from pgm_widgets.inference.exact.planning.restriction import Restriction
 from pgm_widgets.inference.exact.records import Recorder
-from pgm_widgets.inference.queries import infer, most_probable
-from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.models.static import DiscreteModel
 
 _UNFINISHED = "The run has not finished."
@@ -150,11 +147,3 @@ class ExactRun(Run[Posterior | MostProbable]):
             return MostProbable({}, -inf, note=_UNFINISHED)
         score = log_score(model.flat, self._query.likelihoods(), assignment)
         return MostProbable(states, score, note=_UNFINISHED)
-
-
-@cache
-def compile_in_background() -> None:
-    """Compile, or load from numba's cache, the kernels of exact inference. It returns at once."""
-    tables = {"A": [0.5, 0.5], "B": [[1, 0], [0.5, 0.5]]}
-    net = BayesNet(parents={"B": ["A"]}, tables=tables)
-    warm_up(lambda: (infer(net), most_probable(net)))

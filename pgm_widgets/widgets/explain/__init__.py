@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from pgm_widgets.core.arguments import FILE_OPTIONS, Options, options_given, suggests_options
 from pgm_widgets.inference.continuous.exact import elimination
 from pgm_widgets.inference.engine import Engine, Task
-from pgm_widgets.inference.exact.run import compile_in_background
 from pgm_widgets.io.document import Document
 from pgm_widgets.models.family import refuse_options
 from pgm_widgets.widgets.explain.card import Explainer, QuestionExplainer
@@ -92,10 +91,7 @@ def explain(
             None if model is None else as_document(model).model, data, options
         )
     else:
-        compile_in_background()
         question = _question(document := as_document(model), options)
-        if question.model.continuous:
-            elimination.compile_in_background()
         asides = ASIDES_OVER_TIME if question.model.over_time else ASIDES
         widget = QuestionExplainer(
             question, [DecisionTree] if question.model.is_decision_problem else asides

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from pgm_widgets.core.arguments import Options
-from pgm_widgets.inference.exact.run import compile_in_background
 from pgm_widgets.io.document import Document
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.models.family import refuse_options
@@ -76,7 +75,6 @@ _ASKED_OF_THE_LEARNT = ("evidence", "engine", "task", "over", "do", "cases", "wa
 
 def model_card(document: Document, options: Options) -> ModelWidget:
     refuse_options(document.model, options, but=_OPTIONS)
-    compile_in_background()
     if "cases" in options:
         document = document.update(cases=options["cases"])
     question = Question.of(document, options)

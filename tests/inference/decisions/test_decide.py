@@ -4,9 +4,7 @@ import numpy as np
 import pytest
 
 import pgm_widgets as pgm
-from pgm_widgets.core.jit import interpreted
 from pgm_widgets.graphs.separation import reachable
-from pgm_widgets.inference.decisions import elimination
 from pgm_widgets.models import edits
 from tests.inference.decisions.cases import Dense, random_diagram
 
@@ -238,11 +236,6 @@ def test_a_large_noisy_node_and_a_long_chain_stay_cheap():
     plan = pgm.decide(chain)
     assert plan.expected_utility == pytest.approx(value[0])
     assert set(plan.policy["D50"].given) <= {"S50"}
-
-
-def test_python_gives_the_answer_while_the_kernels_compile(monkeypatch):
-    monkeypatch.setattr(elimination, "promptly", lambda kernel, _: interpreted(kernel))
-    assert worth(WILDCATTER) == 22.5
 
 
 def test_what_needs_a_distribution_refuses_a_diagram():

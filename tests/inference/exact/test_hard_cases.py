@@ -1,7 +1,6 @@
 """Small inputs on which other tools have gone wrong, and the limits."""
 
 import pickle
-import threading
 import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -11,9 +10,6 @@ import numpy as np
 import pytest
 
 import pgm_widgets as pgm
-from pgm_widgets.core import warm_up
-from pgm_widgets.core.jit import interpreted
-from tests import oracle
 
 every_engine = pytest.mark.parametrize(
     "engine",
@@ -200,33 +196,6 @@ def test_threads_share_a_model():
         answers = list(pool.map(lambda name: pgm.infer(model, {name: "1"}).probs, model.variables))
     for name, probs in zip(model.variables, answers, strict=True):
         np.testing.assert_array_equal(probs, pgm.infer(model, {name: "1"}).probs)
-
-
-def test_interpreted_kernels_give_the_compiled_answers(monkeypatch):
-    cases = [oracle.random_case(seed, zeros=0.3)[0] for seed in range(12)]
-    for module in ("planning.plans", "passes"):
-        target = f"pgm_widgets.inference.exact.{module}.promptly"
-        monkeypatch.setattr(target, lambda kernel, size: interpreted(kernel))
-    for model in cases:
-        expected = np.concatenate(list(oracle.marginals(model).values()))
-        np.testing.assert_allclose(pgm.infer(model).probs, expected)
-        assert pgm.most_probable(model).log_score == pytest.approx(
-            np.log(oracle.joint(model).max())
-        )
-
-
-def test_only_a_tiny_job_is_interpreted_and_only_while_compiling():
-    from pgm_widgets.core.jit import kernel
-
-    @kernel
-    def uncompiled():
-        return 1
-
-    release = threading.Event()
-    warm_up.warm_up(release.wait)
-    assert warm_up.promptly(uncompiled, 10) is interpreted(uncompiled)
-    assert warm_up.promptly(uncompiled, 1e6) is uncompiled
-    release.set()
 
 
 def test_a_users_own_engine_runs():

@@ -5,22 +5,18 @@ ever approximated by one Gaussian (a strong order: Lauritzen and Jensen, 2001; K
 2009, section 14.3). The plan is made in `planning.py`, and the arithmetic is in `_loops`.
 """
 
-from functools import cache
 from math import inf
 from typing import Any
 
 import numpy as np
 
 from pgm_widgets.core.run import ForEach, Run, Script
-from pgm_widgets.core.warm_up import warm_up
 from pgm_widgets.inference.continuous.exact import answers, modes
 from pgm_widgets.inference.continuous.exact.planning import Strategy
 from pgm_widgets.inference.continuous.exact.problem import Problem
 from pgm_widgets.inference.continuous.exact.records import Recorder
 from pgm_widgets.inference.continuous.query import MixedQuery
 from pgm_widgets.inference.continuous.results import MixedMostProbable, MixedPosterior
-from pgm_widgets.inference.queries import infer
-from pgm_widgets.models.continuous.undirected import GaussianMarkovNet
 
 
 class EliminationRun(Run[MixedPosterior | MixedMostProbable]):
@@ -88,9 +84,3 @@ class EliminationRun(Run[MixedPosterior | MixedMostProbable]):
         if self.done:
             return modes.most_probable(self._problem, self._over, *self._best)
         return MixedMostProbable({}, -inf, note=answers.UNFINISHED)
-
-
-@cache
-def compile_in_background() -> None:
-    """Compile, or load from numba's cache, the kernels of Gaussian elimination, and return."""
-    warm_up(lambda: infer(GaussianMarkovNet([[2, -1], [-1, 2]])))

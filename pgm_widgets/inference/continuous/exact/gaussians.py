@@ -7,7 +7,6 @@ import numpy as np
 
 from pgm_widgets.core.arrays import Bools, Floats, Ints
 from pgm_widgets.core.errors import ModelError
-from pgm_widgets.core.warm_up import promptly
 from pgm_widgets.inference.continuous.exact._loops.eliminate import eliminate
 from pgm_widgets.inference.continuous.exact._loops.layout import (
     BUCKET,
@@ -62,12 +61,10 @@ class Gaussians:
         self.space.means.fill(np.nan)
 
     def eliminate(self, first: int, last: int) -> int:
-        verb = promptly(eliminate, 10 * len(self.space.conditionals))
-        return verb(self.plan.terms, self.buckets, self.space, first, last)
+        return eliminate(self.plan.terms, self.buckets, self.space, first, last)
 
     def pass_back(self, first: int, last: int) -> int:
-        verb = promptly(pass_back, 10 * len(self.space.conditionals))
-        return verb(self.buckets, self.space, first, last)
+        return pass_back(self.buckets, self.space, first, last)
 
     def pausing(self, passes_back: bool = False) -> Iterator[None]:
         """Whole passes, for a caller that wants no records."""

@@ -15,7 +15,6 @@ from pgm_widgets.core.arrays import Bools, Ints
 from pgm_widgets.core.domain import starts
 from pgm_widgets.core.errors import TooLarge, listing
 from pgm_widgets.core.memory import check_memory
-from pgm_widgets.core.warm_up import promptly
 from pgm_widgets.inference.continuous.exact._loops.layout import (
     LIVE_COUNT,
     LIVE_START,
@@ -107,8 +106,7 @@ def gaussian_plan(
     capacity = 2 * len(terms.members) + 2 * len(variables)
     while True:
         buckets = empty_buckets(variables, *sizes, capacity, switching, live.states)
-        fill_in = promptly(lay_out, len(variables))
-        room, numbers, operations = fill_in(terms, buckets, term_groups, counts, cases, free)
+        room, numbers, operations = lay_out(terms, buckets, term_groups, counts, cases, free)
         if operations > _MAX_OPERATIONS:
             needs = f"needs {operations:.2g} operations; the limit is {_MAX_OPERATIONS:.0e}."
             raise TooLarge(f"{work} {needs}", 8 * operations, engines)

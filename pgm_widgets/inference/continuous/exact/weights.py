@@ -10,7 +10,6 @@ from pgm_widgets.core.arrays import FlatFactors, Floats, Ints
 from pgm_widgets.core.domain import starts
 from pgm_widgets.core.memory import check_memory
 from pgm_widgets.core.run import Pausing
-from pgm_widgets.core.warm_up import promptly
 from pgm_widgets.inference.continuous.exact.planning import SAMPLERS, Scope, Strategy
 from pgm_widgets.inference.exact._loops.workspace import DEPTH, IN_LOGS, LOG_Z, SAFE_DEPTH
 from pgm_widgets.inference.exact.passes import Passes
@@ -51,7 +50,7 @@ class Weights:
             table_start=np.append(flat.table_start, np.full(len(scopes), len(flat.tables))),
             tables=np.append(flat.tables, np.ones(largest)),
         )
-        shape = promptly(restrict, len(self.flat.tables))(self.flat, likelihoods)
+        shape = restrict(self.flat, likelihoods)
         stages = np.zeros_like(shape.cardinalities) if stages is None else stages
         order = greedy_order(shape, stages, HEURISTICS[strategy.heuristic], strategy.first)
         self.plan = plan_in_order(shape, stages, order, merge_from)

@@ -13,7 +13,6 @@ from pgm_widgets.core.evidence import Evidence
 from pgm_widgets.core.flat import incidence
 from pgm_widgets.core.frozen import writable
 from pgm_widgets.core.memory import check_memory, format_bytes
-from pgm_widgets.core.warm_up import promptly
 from pgm_widgets.inference.exact.planning import ordering
 from pgm_widgets.inference.exact.planning.clusters import (
     HOPELESS,
@@ -88,17 +87,17 @@ def restricted(model: DiscreteModel, likelihoods: Floats, prunes: bool) -> Restr
     flat = model.flat
     if prunes and model.has_zeros:
         zeros = model.plans.get("zeros", lambda: _settled_zeros(flat))
-        shape = promptly(prune_and_restrict, len(flat.tables))(flat, zeros, likelihoods)
+        shape = prune_and_restrict(flat, zeros, likelihoods)
     else:
-        shape = promptly(restrict, len(flat.tables))(flat, likelihoods)
+        shape = restrict(flat, likelihoods)
     return shape if np.count_nonzero(shape.cardinalities) == len(shape.cardinalities) else None
 
 
 def _settled_zeros(flat: FlatFactors) -> Zeros:
     """Propagate the model's zeros once, so that a query need only follow up its evidence."""
-    has_zero = promptly(factors_with_zeros, len(flat.tables))(flat)
+    has_zero = factors_with_zeros(flat)
     zeros, settled = Zeros(*incidence(flat), has_zero, np.empty(0)), np.ones(flat.state_start[-1])
-    promptly(prune_and_restrict, len(flat.tables))(flat, zeros, settled)
+    prune_and_restrict(flat, zeros, settled)
     return zeros._replace(settled=settled)
 
 
@@ -133,7 +132,7 @@ def greedy_order(
         turns = np.full(len(stages), len(first))
         turns[list(first)] = np.arange(len(first))
         turns = np.unique(stages * (len(first) + 1) + turns, return_inverse=True)[1]
-    return promptly(ordering.greedy_order, 8 * len(stages))(shape, turns, heuristic, seed, largest)
+    return ordering.greedy_order(shape, turns, heuristic, seed, largest)
 
 
 def plan_in_order(
@@ -143,8 +142,7 @@ def plan_in_order(
     if len(order) < len(stages):
         hopeless = ClusterTree(order, np.empty((0, 8), np.int64), order, inf, 0, 0)
         return Plan(shape, stages, order, hopeless)
-    build = promptly(cluster_tree, 8 * len(order))
-    return Plan(shape, stages, order, build(shape, order, stages, merge_from, joined))
+    return Plan(shape, stages, order, cluster_tree(shape, order, stages, merge_from, joined))
 
 
 def greedy_plan(
