@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pgm_widgets.core.arguments import FILE_OPTIONS, Options, options_given, suggests_options
-from pgm_widgets.inference.continuous.exact import elimination
 from pgm_widgets.inference.engine import Engine, Task
 from pgm_widgets.io.document import Document
 from pgm_widgets.models.family import refuse_options
