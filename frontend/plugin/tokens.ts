@@ -15,7 +15,7 @@ const PIECE = new RegExp(`(#.*)|(${SIGN})|(${QUOTED})|(?:(?!${SIGN})[^\\s#"“])
 /** Within `normal(...)`, signs end a name, but not an exponent. */
 const TERM = /(\d+\.?\d*|\.\d+)(e[-+]?\d+)?(\/\d+|%)?(?!\w)|([-+*−])|[^-+*−]+/gi;
 const KEYWORD =
-  /^\s*(?:(p|u|factor|information|potential)\s*[(（]|(observe|infer|steps|grid|do|case|task|position|title|comment|model|decision|utility|continuous|unobserved|fitted|exposure|outcome|adjusted)\s+(?!<->|->|--)[^\s,，:：→#])/i;
+  /^\s*(?:(p|u|factor|information|potential)\s*[(（]|(observe|infer|steps|times|grid|do|case|task|position|title|comment|model|decision|utility|continuous|unobserved|fitted|exposure|outcome|adjusted)\s+(?!<->|->|--)[^\s,，:：→#])/i;
 const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?(\/[\d.]+|%)?$/i;
 const CALL = /^(noisy[_-]or|noisy[_-]max|deterministic|normal|variance|poisson|stationary)$/i;
 

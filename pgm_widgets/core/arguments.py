@@ -63,3 +63,8 @@ def split(given: Mapping[str, Any], *groups: tuple[str, ...]) -> list[dict[str, 
         if name not in known:
             raise SettingError(f"There is no option {name!r}.{suggestion(name, known)}")
     return [{name: given[name] for name in group if name in given} for group in groups]
+
+
+def is_panel(options: Options) -> bool:
+    """Whether data that come without a model are said to be sequences."""
+    return options.get("sequences") is not None or options.get("time") is not None

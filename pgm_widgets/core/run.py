@@ -159,6 +159,12 @@ class Run(Generic[Result]):
             yield
         return self.result()
 
+    def as_part(self) -> Generator[Step | ForEach | None, None, Result]:
+        """The whole run within another's script, which takes its moves for its own."""
+        yield from self.script()
+        self._ended = True
+        return self.result()
+
     def close(self) -> None:
         """Give up an unfinished run. It and its script hold each other, and so its memory."""
         if not self._ended:

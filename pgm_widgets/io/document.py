@@ -10,7 +10,7 @@ from pgm_widgets.core.arguments import listed, suggests_options
 from pgm_widgets.core.errors import EvidenceError, SettingError
 from pgm_widgets.core.evidence import named_cases
 from pgm_widgets.inference.engine import Engine, Task
-from pgm_widgets.io.language.findings import checked_findings, checked_name
+from pgm_widgets.io.language.findings import checked_findings, checked_name, checked_times
 from pgm_widgets.io.language.reading import Setup, read
 from pgm_widgets.io.language.script import LINE_BREAK, split
 from pgm_widgets.io.language.statements import Script
@@ -55,11 +55,13 @@ class Document(Setup):
         steps: int | None = None,
         cases: Any = None,
         interventions: Any = None,
+        times: Iterable[Any] | None = None,
     ) -> "Document":
         """A document with a new text, which is written when it is first needed.
 
         `over` names the variables of the task "most_probable", and `steps` is for a model over
-        time. `cases` maps names to evidence, and `interventions` maps variables to values.
+        time, as are the steps' labels `times`. `cases` maps names to evidence, and
+        `interventions` maps variables to values.
         """
         task, findings = task or "marginals", checked_findings(require_model(model), evidence)
         if steps is not None:
@@ -75,6 +77,7 @@ class Document(Setup):
             steps=steps,
             cases=_checked_cases(model, cases),
             interventions=_checked_interventions(model, interventions),
+            times=checked_times(model, times),
         )
 
     @cached_property
@@ -101,6 +104,7 @@ class Document(Setup):
         steps: int | EllipsisType | None = ...,
         cases: Any = ...,
         interventions: Any = ...,
+        times: Iterable[Any] | EllipsisType | None = ...,
     ) -> "Document":
         """A document whose text differs only in the lines that the changes concern.
 
@@ -119,7 +123,7 @@ class Document(Setup):
         if task == "marginals":
             kept["over"] = None
         given = zip(
-            _SETUP, [evidence, engine, task, over, steps, cases, interventions], strict=True
+            _SETUP, [evidence, engine, task, over, steps, cases, interventions, times], strict=True
         )
         kept |= {name: value for name, value in given if value is not ...}
         document = Document.of(model, **kept)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pgm_widgets.core.arguments import Options, options_given, suggests_options
+from pgm_widgets.core.arguments import Options, is_panel, options_given, suggests_options
 from pgm_widgets.core.run import Run
 from pgm_widgets.io.data.reader import Bins, StatesByName
 from pgm_widgets.learning.counting import CountingRun
@@ -39,6 +39,7 @@ def start_learning(
     discrete: Iterable[str] | None = None,
     columns: Iterable[str] | None = None,
     sequences: Any = None,
+    time: str | None = None,
     separator: str | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
@@ -50,8 +51,9 @@ def start_learning(
 ) -> Run[Fitted]:
     """Begin `fit` on a model, or `learn_structure` if there is a `search` or no model.
 
-    With both, the search starts from the model's graph. With a prior, counting takes the rows a
-    few at a time, so that the prior can be seen to turn into the posterior.
+    With both, the search starts from the model's graph. `sequences` or `time` without a model
+    begins `learn_dynamic_structure`. With a prior, counting takes the rows a few at a time, so
+    that the prior can be seen to turn into the posterior.
 
     >>> run = start_learning(data={"A": list("xxxxyyyy"), "B": list("xxxxyyyy")})
     >>> run.step().added
@@ -62,6 +64,10 @@ def start_learning(
 
 def start_run(model: Model | None, data: Any, options: Options) -> Run[Fitted]:
     """`start_learning`, for a card that hands on the options that it was given, `search` too."""
+    if model is None and is_panel(options):
+        from pgm_widgets.learning.structure.dynamic import DynamicSearchRun
+
+        return DynamicSearchRun(data, options)
     if model is None or options.get("search") is not None:
         given = options if model is None else {**options, "start": model}
         return start_task(*read_task(data, given, condense=True))

@@ -186,10 +186,14 @@ def require_static(model: object, asker: str) -> StaticModel:
     return model
 
 
+def needs_states(asker: str, continuous: tuple[str, ...]) -> ModelError:
+    verb = "are" if continuous[1:] else "is"
+    return ModelError(
+        f"{asker} needs variables with states, and {listing(continuous)} {verb} continuous."
+    )
+
+
 def require_discrete(model: object, asker: str) -> DiscreteModel:
     if continuous := require_static(model, asker).continuous:
-        verb = "are" if continuous[1:] else "is"
-        raise ModelError(
-            f"{asker} needs variables with states, and {listing(continuous)} {verb} continuous."
-        )
+        raise needs_states(asker, continuous)
     return cast(DiscreteModel, model)

@@ -154,18 +154,52 @@ def _dated(days_by_plant):
 
 
 @pytest.mark.parametrize(
-    "days, places",
+    "days, steps",
     [
-        ({"a": [1, 2, 3, 4, 5, 6], "b": [1, 4, 6]}, "2 places"),
-        ({"a": [1, 2, 3], "b": [1, 3], "c": [7, 8], "d": [7, 8], "e": [7, 8]}, "1 place "),
-        ({"a": [4, 5, 8, 9], "b": [5, 8], "c": [8, 9, 10]}, None),
-        ({"a": [1, 8, 15], "b": [2, 9, 16], "c": [3, 10, 17], "d": [1, 22], "e": [1, 23]}, None),
+        ({"a": [1, 2, 3, 4, 5, 6], "b": [1, 4, 6]}, {"b": [1, 2, 3, 4, 5, 6]}),
+        ({"a": [1, 2, 3], "b": [1, 3], "c": [7, 8], "d": [7, 8], "e": [7, 8]}, {"b": [1, 2, 3]}),
+        ({"a": [4, 5, 8, 9], "b": [5, 8], "c": [8, 9, 10]}, {}),
+        ({"a": [1, 8, 15], "b": [2, 9, 16], "c": [3, 10, 17], "d": [1, 22], "e": [1, 23]}, {}),
     ],
     ids=["skipped", "others begin later", "a weekend", "calendars of their own"],
 )
-def test_the_note_counts_skipped_dates_that_other_sequences_have(days, places):
-    note = pgm.learn_dynamic_structure(_dated(days), **NAMES).note
-    assert f"In {places}" in note if places else "lacks a date" not in note
+def test_a_date_that_the_other_sequences_have_is_an_unobserved_step(days, steps):
+    by_hand = [
+        [["no", "yes"][day % 2] if day in seen else None for day in steps.get(plant, seen)]
+        for plant, seen in days.items()
+    ]
+    found = pgm.learn_dynamic_structure(rows := _dated(days), required=[("A", "A")], **NAMES)
+    expected = pgm.log_likelihood(found.model, sequences=by_hand)
+    assert found.log_likelihood == pytest.approx(expected)
+    assert pgm.log_likelihood(found.model, rows, **NAMES) == pytest.approx(expected)
+    answers = pgm.infer(found.model, rows, **NAMES)
+    assert [list(answer.times.day) for answer in answers] == list((days | steps).values())
+
+
+def test_skipped_dates_teach_what_skipped_numbers_do(panel):
+    rows = panel.iloc[300:]
+    dated = rows.assign(round=pd.bdate_range("2024-01-04", periods=5)[rows["round"]])
+    first, second = (pgm.learn_dynamic_structure(each, **NAMES) for each in (rows, dated))
+    assert first.model == second.model
+
+
+def test_a_skip_in_one_even_series_is_pointed_out():
+    rows = _dated({"a": [*range(1, 9), *range(10, 30)]})
+    assert "evenly spaced but in 1 place" in pgm.learn_dynamic_structure(rows, **NAMES).note
+    working = rows[rows["round"].dt.day_of_week < 5]
+    assert "evenly" not in pgm.learn_dynamic_structure(working, **NAMES).note
+
+
+@pytest.mark.parametrize("search", [pgm.HillClimb(), pgm.PC()], ids=repr)
+def test_the_search_is_watched_and_stepped(truth, panel, search):
+    steps = pgm.explain(data=panel, search=search, **NAMES)
+    steps.forward(2)
+    assert "A[t-1]" in steps.model.variables
+    card = pgm.show(data=panel, search=search, **NAMES)
+    card.wait()
+    assert set(card.model.edges) == set(truth.edges)
+    assert card.model == pgm.learn_dynamic_structure(panel, search=search, **NAMES).model
+    assert card.evidence["A"] == panel[panel["plant"] == 0].sort_values("round")["A"].tolist()
 
 
 @pytest.mark.parametrize("space", ["\N{NO-BREAK SPACE}", "  ", "\t"])

@@ -118,8 +118,8 @@ def test_an_autoregression_of_one_state_predicts_by_the_textbook():
 
 def test_what_a_gap_costs_an_autoregression_is_said():
     model = pgm.HMM("stationary", MOVES, CASES["AR(2)"][0])
-    assert "for want of earlier values: 2 observations" in repr(pgm.infer(model, SINGLE))
-    assert "Taken as given" not in repr(pgm.infer(model, [1, 2, 3, None]))
+    assert "ignore 2 observations just after a gap" in repr(pgm.infer(model, SINGLE))
+    assert "after a gap" not in repr(pgm.infer(model, [1, 2, 3, None]))
     assert not pgm.infer(model, SINGLE).exact and not pgm.most_probable(model, SINGLE).proven
     assert pgm.infer(model, [1, 2, 3, None]).exact
 

@@ -1,6 +1,7 @@
 """Findings, cases and edits outlive a rerun, and each step can be undone."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pgm_widgets as pgm
@@ -263,3 +264,60 @@ def test_undo_during_learning_takes_back_the_learning_alone(notebook):
     w.wait()
     notebook.act("undo")
     assert w.evidence == {"Damp": "yes"} and w.feature(Learn).watching is None
+
+
+REGIMES = pgm.HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], pgm.Gaussian([0, 3], [1, 1]))
+DAYS = pd.bdate_range("2024-01-02", periods=31).delete(7)
+RETURNS = pd.Series(np.cos(np.arange(30)) + 3 * (np.arange(30) > 14), DAYS)
+
+
+@pytest.mark.parametrize("typed", ["model, returns", "model, data=returns"])
+def test_keep_leaves_a_dated_series_in_its_call(notebook, typed):
+    notebook.open(f"w = pgm.show({typed})", model=REGIMES, returns=RETURNS)
+    notebook.act("observe", variable="State", step=3, state="1")
+    notebook.act("measure", variable="Observation", step=5, part=0, value=None)
+    for wanted in '{"Observation[5]": None, "State[3]": "1"}', '{"Observation": None}':
+        assert notebook.press("Keep")
+        assert typed in notebook.source and f"observe={wanted}" in notebook.source
+        old, new = notebook.card, notebook.open(notebook.source)
+        assert new.posterior.times[:30].equals(DAYS)
+        assert np.array_equal(new.posterior.smoothed, old.posterior.smoothed)
+        assert notebook.press("Clear")
+
+
+@pytest.mark.parametrize(
+    "observe, reason",
+    [({"Stat[1]": "0"}, "no variable"), ({"State": "0"}, "name a step"), (["0"], "by step")],
+)
+@pytest.mark.parametrize("role", ["evidence", "data"])
+def test_a_mistake_in_observe_is_raised_at_once(role, observe, reason):
+    with pytest.raises(pgm.PGMError, match=reason):
+        pgm.show(REGIMES, **{role: RETURNS}, observe=observe)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        DAYS,
+        pd.date_range("2024-01-02 09:30", periods=30, freq="15min"),
+        pd.RangeIndex(1871, 1901),
+        pd.Index([f'lot "{number}", #a' for number in range(30)]),
+    ],
+    ids=["days", "minutes", "years", "text"],
+)
+def test_an_exported_timeline_has_its_labels(notebook, tmp_path, labels):
+    card = shown(REGIMES, RETURNS.set_axis(labels))
+    card.save(path := tmp_path / "regimes.pgm")
+    again = shown(path)
+    assert list(again.posterior.times) == list(labels)
+    assert again.posterior.log_z == card.posterior.log_z
+
+    notebook.open(f"%%pgm regimes --widget w\n{path.read_text()}")
+    notebook.act("observe", variable="State", step=3, state="1")
+    assert notebook.press("Keep") and "observe State" in notebook.source
+    assert list(notebook.open(notebook.source).posterior.times[:30]) == list(labels)
+
+
+def test_dates_out_of_order_are_refused():
+    with pytest.raises(pgm.ParseError, match="2024-01-02 follows 2024-01-03"):
+        pgm.parse("A: x, y\nP(A[t]) = 0.5, 0.5\ntimes 2024-01-03, 2024-01-02")

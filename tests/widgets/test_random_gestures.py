@@ -256,9 +256,7 @@ class Gestures(RuleBasedStateMachine):
     def keep_and_rerun(self, restart):
         """What Keep wrote gives the same card again, with nothing to offer back."""
         notebook = self.notebook
-        assert notebook.press("Keep") == self.card.call_takes_question
-        if not self.card.call_takes_question:
-            return
+        assert notebook.press("Keep")
         old, saving = self.card, self.card.feature(Saving)
         if saving.state()["edited"] or (
             old.cell and old.cell.source(old.document) != notebook.source

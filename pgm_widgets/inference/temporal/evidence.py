@@ -11,7 +11,8 @@ from pgm_widgets.core.arrays import Bools, Floats, Ints
 from pgm_widgets.core.domain import States, starts
 from pgm_widgets.core.evidence import Finding
 from pgm_widgets.inference.temporal._loops.chain import Codes
-from pgm_widgets.inference.temporal.times import RHYTHM, following, resized
+from pgm_widgets.inference.temporal.times import RHYTHM, following, resized, skips
+from pgm_widgets.models.base import counted
 from pgm_widgets.models.temporal.base import TemporalModel, at
 
 if TYPE_CHECKING:
@@ -241,7 +242,18 @@ class Observations:
 
     @cached_property
     def remarks(self) -> list[str]:
-        """What a user should know of how the emissions treat these observations."""
+        """What a user should know of how these observations are treated."""
+        if not (places := skips(self.times, self.first)):
+            return self._emission_remarks
+        skipped = (
+            f"The dates are evenly spaced but in {counted(places, 'place')}, where the rows on "
+            "either side are taken as one step apart. If steps are missing there, add empty rows, "
+            "as asfreq() does."
+        )
+        return [*self._emission_remarks, skipped]
+
+    @cached_property
+    def _emission_remarks(self) -> list[str]:
         if (emission := self.model.numeric_emission) and self.values is not None:
             return emission.remarks(self.values, self.first)
         return []
@@ -249,4 +261,4 @@ class Observations:
     @property
     def is_partly_unused(self) -> bool:
         """Whether an autoregression passes over what follows a gap, so that no answer is exact."""
-        return bool(self.model.lags and self.remarks)
+        return bool(self.model.lags and self._emission_remarks)

@@ -8,7 +8,7 @@ from pgm_widgets.core.lazy import pd
 
 # How many of the latest labels show the rhythm of those to come.
 RHYTHM = 64
-_WORKING_WEEK = 5
+_WORKING_WEEK, _EVEN_SHARE = 5, 0.9
 
 
 def is_dated(labels: Any) -> bool:
@@ -57,6 +57,23 @@ def resized(times: Any, steps: int) -> Any:
         return times if times is None else times[:steps]
     later = following(times, steps - len(times))
     return None if later is None else times.append(later)
+
+
+def skips(times: Any, first: Any) -> int:
+    """How often evenly spaced dates leave one out, within the sequences that `first` begins.
+
+    >>> months = pd.date_range("2024", periods=24, freq="MS").delete(5)
+    >>> skips(months, np.arange(23) == 0)
+    1
+    """
+    if times is None or not is_dated(times):
+        return 0
+    gaps = np.diff(times.asi8)[~first[1 : len(times)]]
+    if not len(gaps):
+        return 0
+    # Months and years differ a little in length. Weekends are too common to be skips.
+    ratios = gaps / max(1, _usual(gaps))
+    return int((ratios > 1.5).sum()) if (abs(ratios - 1) < 0.15).mean() >= _EVEN_SHARE else 0
 
 
 def _frequency(dates: Any) -> Any:

@@ -30,6 +30,8 @@ from pgm_widgets.io.data.dataset import MISSING, ColumnReport, FileNotes, Role
 MAX_CODED_STATES = 32_767
 # Past these numbers of distinct values, states are not taken from the data unasked.
 MAX_LABELS, MAX_WHOLE_NUMBERS, MAX_FRACTIONS = 200, 32, 12
+# Past this number, fractions look measured, though they may still be too few to be taken so.
+_FEW_FRACTIONS = 6
 # From this many rows on, a column that never repeats a value is no variable.
 _IDENTIFIER_ROWS = 16
 # Shuffled serial numbers take up at least one in so many numbers of their range.
@@ -246,6 +248,25 @@ class Column:
         numbers = np.unique(self._numbers[~np.isnan(self._numbers)])
         most = MAX_WHOLE_NUMBERS if (numbers == numbers.round()).all() else MAX_FRACTIONS
         return len(numbers) > most and not self._is_text
+
+    def refuse_strays(self) -> None:
+        """A rare word or infinity among many numbers is more likely a slip than one more state."""
+        values = self._values
+        if self.is_categorical or values.dtype.kind not in "fO" or len(values) <= _FEW_FRACTIONS:
+            return
+        if not any(label[-1:].isdigit() for label in self._labels):
+            return
+        numbers = np.unique(self._numbers[np.isfinite(self._numbers)])
+        if len(numbers) <= (_FEW_FRACTIONS if (numbers % 1).any() else MAX_FRACTIONS):
+            return
+        strays = [*np.flatnonzero(np.isinf(self._numbers)), *(at for at, _ in self._slips())]
+        cells = np.isin(self._positions, strays).sum()
+        if 0 < cells <= max(_MOST_SLIPS, _SLIPS_SHARE * len(self._rows)):
+            raise self.error(
+                first := min(strays),
+                f"{self._labels[first]!r} stands among {len(numbers)} different numbers. Correct "
+                f"or clear the cell. If it is a state, pass states={{{self.name!r}: [...]}}.",
+            )
 
     def found_states(self) -> States:
         """The states that the cells show, in natural order or a categorical's own."""

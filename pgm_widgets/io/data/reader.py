@@ -95,6 +95,9 @@ def read_data(
     unsettled = [name for name in sources if not (wanted[name] or name in numeric + labelled)]
     measured = [name for name in unsettled if name in measured or sources[name].is_continuous]
     wanted |= _binned_states(wanted, sources, bins, measured, row_weights)
+    for name in unsettled:
+        if not (wanted[name] or name in measured):
+            sources[name].refuse_strays()
     numeric += [name for name in measured if not (wanted[name] or sources[name].is_identifier)]
     return _encoded(wanted, set(numeric), sources, row_weights, table.other_reports())
 

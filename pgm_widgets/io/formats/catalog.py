@@ -147,6 +147,7 @@ FORMATS = (
         has_numbers=False,
         kinds=_MIXED,
     ),
+    Format("Tetrad graph", (".tetrad",), "tetrad", r"\A\s*+Graph Nodes:"),
     Format(
         "pgmpy JSON",
         (".json",),

@@ -5,7 +5,6 @@ dag { X [exposure,pos="0,1"]  X -> M -> Y  X <-> Y  {A B} -> Y }
 
 import re
 from functools import cache
-from graphlib import CycleError, TopologicalSorter
 from itertools import product
 from typing import cast
 
@@ -71,8 +70,8 @@ def read(source: Source) -> Contents:
 class _Diagram:
     def __init__(self, source: Source) -> None:
         self._source = source
-        # Each variable's parents, with the sign that draws the arc.
-        self._parents: dict[str, dict[str, Token]] = {}
+        # Each variable's parents, with the place of the arc.
+        self._parents: dict[str, dict[str, int | None]] = {}
         self._confounded: list[tuple[str, str]] = []
         self._latent: list[str] = []
         self._roles: dict[str, str] = {}
@@ -112,7 +111,7 @@ class _Diagram:
             self._confounded.append((first, second))
         elif sign in ("->", "<-"):
             parent, child = (first, second) if sign == "->" else (second, first)
-            self._parents[child].setdefault(parent, sign)
+            self._parents[child].setdefault(parent, sign.start_pos)
         else:
             reason = f"{edge} has no direction. A causal diagram takes ->, <- and <->."
             raise self._source.invalid(reason, sign.start_pos)
@@ -134,14 +133,7 @@ class _Diagram:
             self._places[name] = float(found[1]), float(found[2])
 
     def model(self) -> BayesNet:
-        try:
-            TopologicalSorter(self._parents).prepare()
-        except CycleError as error:
-            cycle = error.args[1]
-            at = self._parents[cycle[1]][cycle[0]].start_pos
-            raise self._source.invalid(
-                f"The arcs form a cycle: {' -> '.join(cycle)}.", at
-            ) from None
+        self._source.refuse_cycles(self._parents)
         meta = Metadata(positions=_in_pixels(self._places), titles=self._titles, roles=self._roles)
         return BayesNet(
             dict.fromkeys(self._parents),

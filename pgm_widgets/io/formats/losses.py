@@ -42,6 +42,7 @@ def losses(form: Format, document: "Document", text: str) -> Iterator[str]:
         "findings": (evidence, f"the findings on {listing(evidence)}"),
         "cases": (document.cases, "the named cases"),
         "steps": (document.steps, "the number of steps"),
+        "times": (document.times, "the labels of the steps"),
         "soft": (vague and "findings" in form.keeps, f"the uncertain findings on {listing(vague)}"),
         "engine": (document.engine is not None, "the engine"),
         "task": (document.task != "marginals", "the task"),

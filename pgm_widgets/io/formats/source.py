@@ -1,8 +1,9 @@
 """A file's text, and what every reader needs of it: words, numbers and errors with their place."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,15 @@ class Source:
 
     def unsupported(self, name: str, feature: str, at: Any) -> ParseError:
         return self.invalid(f"{name} {feature}, which pgm_widgets does not model.", at)
+
+    def refuse_cycles(self, parents: Mapping[str, Mapping[str, Any]]) -> None:
+        """`parents` has each variable's parents, with the place of the arc."""
+        try:
+            TopologicalSorter(parents).prepare()
+        except CycleError as error:
+            cycle = error.args[1]
+            at = parents[cycle[1]][cycle[0]]
+            raise self.invalid(f"The arcs form a cycle: {' -> '.join(cycle)}.", at) from None
 
     def expected(self, what: str, at: int) -> ParseError:
         if found := _NEXT.search(self.text, at):

@@ -100,7 +100,9 @@ class _Options:
             return self._states_of(re.split(r"[|)]", outline(rest))[0], rest)
         if ":" in code:
             return _all("state", map(spell, dict.fromkeys(chain(*self._states.values()))))
-        return [] if "=" in code or keyword in ("steps", "case", "grid") else self._variables
+        return (
+            [] if "=" in code or keyword in ("steps", "times", "case", "grid") else self._variables
+        )
 
     def in_row(self, header: Statement | None, line: str) -> list[Completion]:
         code = outline(line)

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from pgm_widgets.core.arguments import listed
 from pgm_widgets.core.domain import States
-from pgm_widgets.core.errors import EvidenceError, suggestion
+from pgm_widgets.core.errors import EvidenceError, SettingError, suggestion
 from pgm_widgets.core.evidence import Evidence, read_finding
 from pgm_widgets.inference.continuous.query import MixedEvidence, read_value
 from pgm_widgets.io.language.statements import Braces, Finding, Statement, Value, Vector
@@ -156,6 +157,18 @@ def checked_findings(model: Any, evidence: Any) -> dict[str, Any]:
         for name, sequence in by_variable(model, evidence).items()
         if len(sequence)
     }
+
+
+def checked_times(model: Model, times: Iterable[Any] | None) -> tuple[str, ...] | None:
+    """The labels of the steps, as text."""
+    if times is None or not (labels := tuple(map(str, listed("times", times)))):
+        return None
+    if not model.over_time:
+        raise SettingError("times labels the steps of a model over time, and this model has none.")
+    from pgm_widgets.inference.temporal.reading.layout import times_from_text
+
+    times_from_text(labels)
+    return labels
 
 
 def checked_value(model: Any, name: str, value: Any) -> Any:

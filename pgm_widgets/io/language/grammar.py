@@ -15,7 +15,7 @@ _ROLES = ("unobserved", "fitted without", *STUDY_ROLES)
 # These are keywords only at the start of a line and before a name, where no name could stand.
 KEYWORDS = (
     "observe", "infer", "steps", "grid", "do", "case", "task", "position", "title", "comment",
-    "model", "decision", "utility", "continuous", *_ROLES,
+    "model", "decision", "utility", "continuous", "times", *_ROLES,
 )  # fmt: skip
 _KEYWORD_TERMINALS = "\n".join(
     rf"_{keyword.upper()}.2: /{keyword}(?=\s+(?:{BARE}|{QUOTED}))/i"
@@ -43,6 +43,7 @@ _GRAMMAR = rf"""
     | _INFER word [_OPEN [settings] _CLOSE]                 -> infer
     | _TASK word [_OVER variables]                          -> task
     | _STEPS word                                           -> steps
+    | _TIMES words                                          -> times
     | _POSITION variable _EQUALS NUMBERS                    -> position
     | _POSITION _FACTOR _OPEN [variables] _CLOSE _EQUALS NUMBERS -> factor_position
     | _TITLE variable [_EQUALS word]                        -> title
@@ -130,6 +131,7 @@ class _Reader(Transformer[Token, Any]):
     infer = _as(say.Infer)
     task = _as(say.TaskChoice)
     steps = _as(say.Steps)
+    times = _as(say.Times)
     position = _as(say.Position)
     factor_position = _as(say.FactorPosition)
     kind = _as(say.Kind)

@@ -14,6 +14,7 @@ EXAMPLES = {
     "observe": "observe Wet = yes",
     "infer": "infer Gibbs(samples=20000, seed=1)",
     "steps": "steps 30",
+    "times": "times 2024-01-02, 2024-01-03",
     "grid": "grid X[10, 10]: dark, light",
     "do": "do Sprinkler = yes",
     "case": 'case "Wet morning":',

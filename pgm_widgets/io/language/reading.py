@@ -10,7 +10,7 @@ from pgm_widgets.inference.catalog import engine_class
 from pgm_widgets.inference.engine import Engine, Task
 from pgm_widgets.io.language import statements as say
 from pgm_widgets.io.language.declarations import Declared, mentions
-from pgm_widgets.io.language.findings import placed, read_findings, variable_of
+from pgm_widgets.io.language.findings import checked_times, placed, read_findings, variable_of
 from pgm_widgets.io.language.hints import doubtful_commas
 from pgm_widgets.io.language.normal_rows import continuous_in
 from pgm_widgets.io.language.notations import (
@@ -62,6 +62,7 @@ class Setup:
     steps: int | None = None
     cases: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     interventions: Mapping[str, Any] = field(default_factory=dict)
+    times: tuple[str, ...] | None = None
 
 
 def read(script: Script) -> tuple[Model, Setup]:
@@ -84,6 +85,7 @@ def read(script: Script) -> tuple[Model, Setup]:
             _steps(script, model, evidence),
             _cases(script, model),
             _interventions(script, model),
+            _times(script, model),
         )
 
 
@@ -245,6 +247,13 @@ def _steps(script: Script, model: Model, evidence: Mapping[str, Any]) -> int | N
             reason = f"{name} is observed for {len(sequence):,} steps, which is more than this."
             raise statement.mistake(reason, word)
     return steps
+
+
+def _times(script: Script, model: Model) -> tuple[str, ...] | None:
+    if (statement := at_most_one(script, say.Times, "times")) is None:
+        return None
+    with statement.blamed():
+        return checked_times(model, statement.labels)
 
 
 def _cases(script: Script, model: Model) -> dict[str, Mapping[str, Any]]:

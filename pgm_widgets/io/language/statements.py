@@ -278,6 +278,17 @@ class Steps(Statement):
 
 
 @dataclass(frozen=True, eq=False)
+class Times(Statement):
+    """`times 2024-01-02, 2024-01-03`"""
+
+    words: Words
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(word.text for word in self.words)
+
+
+@dataclass(frozen=True, eq=False)
 class Position(Statement):
     """`position A = 120, 80`"""
 

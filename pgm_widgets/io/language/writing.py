@@ -1,6 +1,7 @@
 """From a model and its setup to a text. The model's own statements come from its notation."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from pgm_widgets.models.squares import Square, square_positions
 Point = tuple[float, float]
 # "title" or "comment", and its variable, or None for the whole model.
 LabelKey = tuple[str, str | None]
+_DAY = re.compile(r"\d+(-\d+)+")
 
 
 def write(model: Model, setup: Setup) -> str:
@@ -50,6 +52,7 @@ def write(model: Model, setup: Setup) -> str:
             *([f"steps {setup.steps}"] if setup.steps else []),
             *([task_line(notation, setup)] if setup.task != "marginals" else []),
             *([engine_line(setup.engine)] if setup.engine else []),
+            *([times_line(setup.times)] if setup.times else []),
         ],
         [line for case in setup.cases.items() for line in case_lines(notation, *case)],
         [line for name, line in texts if name is not None],
@@ -104,6 +107,11 @@ def case_lines(notation: Notation, name: str, evidence: Mapping[str, Any]) -> li
 def task_line(notation: Notation, setup: Setup) -> str:
     over = ", ".join(map(notation.plain_reference, setup.over or ()))
     return f"task {setup.task}" + (f" over {over}" if over else "")
+
+
+def times_line(labels: Iterable[str]) -> str:
+    spelt = (label if _DAY.fullmatch(label) else spell(label) for label in labels)
+    return f"times {', '.join(spelt)}"
 
 
 def engine_line(engine: Engine) -> str:

@@ -20,12 +20,12 @@ from pgm_widgets.core.arguments import (
     suggests_options,
 )
 from pgm_widgets.core.arrays import Ints
-from pgm_widgets.core.domain import Domain, starts
+from pgm_widgets.core.domain import Domain
 from pgm_widgets.core.errors import DataError, SettingError, TooLarge
+from pgm_widgets.core.run import Pausing, Run, Script
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.reading.cells import Roles
 from pgm_widgets.inference.temporal.reading.layout import may_place
-from pgm_widgets.inference.temporal.times import is_dated
 from pgm_widgets.io.data import Dataset, read_frame
 from pgm_widgets.io.data.dataset import MISSING
 from pgm_widgets.io.data.reader import Bins, StatesByName
@@ -47,8 +47,9 @@ from pgm_widgets.models.temporal.base import at, split_step
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 
 _PANEL_OPTIONS = ("sequences", "time", "weights", "bins", "states")
-_SEARCH_OPTIONS = ("max_parents", *SCORE_OPTIONS, *CONSTRAINT_OPTIONS)
+_SEARCH_OPTIONS = ("score", "search", "max_parents", *SCORE_OPTIONS, *CONSTRAINT_OPTIONS)
 _FEW_SEQUENCES = 30
+_TOO_WIDE = "With gaps, a step is too wide for Baum-Welch, and for the likelihood."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -115,40 +116,52 @@ def learn_dynamic_structure(
     >>> learn_dynamic_structure(panel, sequences="id").model.edges
     (('Light[t-1]', 'Light[t]'),)
     """
-    given = options_given(learn_dynamic_structure, locals())
-    groups = _PANEL_OPTIONS, (*FILE_OPTIONS, "columns"), _SEARCH_OPTIONS, FIT_OPTIONS
-    reading, opening, searching, fitting = split(given, *groups)
-    panel = _read_panel(data, reading, opening)
-    domain = panel.model.domain
-    searching |= {name: fitting[name] for name in fitting if name != "prior"}
-    first, later = by_network(domain, searching | {"score": score, "search": search})
+    options = options_given(learn_dynamic_structure, locals())
+    return DynamicSearchRun(data, options | {"score": score, "search": search}).finish()
 
-    pairs = _rows(panel, np.flatnonzero(~panel.first[:-1]), {"t-1": 1, "t": 0})
-    if not len(pairs):
-        raise DataError("No sequence has findings at two steps in a row, so no arc can be learnt.")
-    moves = _search_pairs(pairs, later)
-    beginnings = _rows(panel, panel.bounds[:-1], {"0": 0})
-    start = _search_beginnings(beginnings, first)
 
-    # With gaps, Baum-Welch goes on from the searches' tables, and could never leave a 0 in them.
-    model = _joined(domain, *(smoothed(found.model, found.counts) for found in (start, moves)))
-    try:
-        fitted = start_fit(model, replace(panel, model=model), fitting).finish()
-    except TooLarge:
-        fitted = _fit_by_pairs(panel, (start.model, beginnings), (moves.model, pairs), fitting)
-    note = fitted.note
-    if beginnings.total < _FEW_SEQUENCES:
-        note += f" The first step's tables rest on {counted(len(beginnings), 'row')} alone."
-    if skipped := _skipped_dates(panel):
-        note += (
-            f" In {counted(skipped, 'place')} a sequence lacks a date that others have, and the "
-            "rows on either side were taken as one step apart. If they are not, add an empty row."
+class DynamicSearchRun(Run[Fitted]):
+    """The moves are those of the search on pairs of steps, whose graph is the result meanwhile."""
+
+    def __init__(self, data: Any, options: Options) -> None:
+        groups = _PANEL_OPTIONS, (*FILE_OPTIONS, "columns"), _SEARCH_OPTIONS, FIT_OPTIONS
+        reading, opening, searching, self._fitting = split(options, *groups)
+        self.panel = panel = _read_panel(data, reading, opening)
+        searching |= {name: value for name, value in self._fitting.items() if name != "prior"}
+        self._first, later = by_network(panel.model.domain, searching)
+        self._pairs = _rows(panel, np.flatnonzero(~panel.first[:-1]), {"t-1": 1, "t": 0})
+        if not len(self._pairs):
+            raise DataError(
+                "No sequence has findings at two steps in a row, so no arc can be learnt."
+            )
+        self._search = _search_pairs(self._pairs, later)
+        self._outcome: LearnedOverTime | None = None
+
+    def script(self) -> Script:
+        moves = yield from self._search.as_part()
+        panel, fitting = self.panel, self._fitting
+        beginnings = _rows(panel, panel.bounds[:-1], {"0": 0})
+        start = yield from _search_beginnings(beginnings, self._first).quietly()
+
+        # With gaps, Baum-Welch goes on from the searches' tables, and could never leave a 0 there.
+        nets = (smoothed(found.model, found.counts) for found in (start, moves))
+        model = _joined(panel.model.domain, *nets)
+        try:
+            fitted = yield from start_fit(model, replace(panel, model=model), fitting).quietly()
+        except TooLarge:
+            parts = (start.model, beginnings), (moves.model, self._pairs)
+            fitted = yield from _fit_by_pairs(panel, *parts, fitting)
+        note = fitted.note
+        if beginnings.total < _FEW_SEQUENCES:
+            note += f" The first step's tables rest on {counted(len(beginnings), 'row')} alone."
+        self._outcome = LearnedOverTime(
+            **vars(replace(fitted, note=note, converged=fitted.converged and moves.converged)),
+            search=moves.search,
+            equivalence_class=_joint_class(model, start, moves),
         )
-    return LearnedOverTime(
-        **vars(replace(fitted, note=note, converged=fitted.converged and moves.converged)),
-        search=moves.search,
-        equivalence_class=_joint_class(model, start, moves),
-    )
+
+    def result(self) -> Any:
+        return self._outcome or self._search.result()
 
 
 def _read_panel(data: Any, reading: Options, opening: dict[str, Any]) -> Observations:
@@ -165,24 +178,6 @@ def _read_panel(data: Any, reading: Options, opening: dict[str, Any]) -> Observa
     if not variables:
         raise DataError("No column is left to be a variable. Name them in columns=[...].")
     return sequences_to_fit(DynamicBayesNet(dict.fromkeys(variables, ())), frame, reading)
-
-
-def _skipped_dates(panel: Observations) -> int:
-    """How many pairs of steps pass over a date that half the sequences then running have."""
-    if panel.times is None or not is_dated(panel.times):
-        return 0
-    dates, calendar = panel.times.factorize(sort=True)
-    begun = np.bincount(dates[panel.bounds[:-1]], minlength=len(calendar))
-    ending = np.bincount(dates[panel.bounds[1:] - 1], minlength=len(calendar))
-    running = (begun - ending).cumsum() + ending
-    present = np.bincount(dates)
-    is_shared = 2 * present >= running
-    # Where each sequence keeps its own calendar, as patients' visits do, none skips another's date.
-    if (is_shared & (present > 1))[dates].mean() < 0.5:
-        return 0
-    shared_before = starts(is_shared.astype(int).tolist())
-    passes_over = shared_before[dates[1:]] > shared_before[dates[:-1] + 1]
-    return int((passes_over & ~panel.first[1:-1]).sum())
 
 
 def _rows(panel: Observations, steps: Ints, lags: Mapping[str, int]) -> Dataset:
@@ -202,7 +197,7 @@ def _rows(panel: Observations, steps: Ints, lags: Mapping[str, int]) -> Dataset:
     return Dataset(Domain.of(states), np.transpose(columns), panel.step_weights[steps])
 
 
-def _search_pairs(pairs: Dataset, options: Options) -> Learned:
+def _search_pairs(pairs: Dataset, options: Options) -> Run[Learned]:
     task, rows = read_task(pairs, options)
     count, allowed = len(pairs.domain) // 2, task.constraints.allowed.copy()
     allowed[count:, :count] = False
@@ -210,16 +205,16 @@ def _search_pairs(pairs: Dataset, options: Options) -> Learned:
     if rows.is_complete:
         allowed[:count, :count] = False
     task = replace(task, constraints=replace(task.constraints, allowed=allowed))
-    return start_task(task, rows).finish()
+    return start_task(task, rows)
 
 
-def _search_beginnings(beginnings: Dataset, options: Options) -> Learned:
+def _search_beginnings(beginnings: Dataset, options: Options) -> Run[Learned]:
     if len(beginnings) > 1:
-        return start_task(*read_task(beginnings, options)).finish()
+        return start_task(*read_task(beginnings, options))
     # One row, or none, is no evidence for an arc. On a made-up row, only the required ones stay.
     row = Dataset(beginnings.domain, np.zeros((1, len(beginnings.domain)), np.int16), np.ones(1))
     plain = {name: options[name] for name in CONSTRAINT_OPTIONS}
-    return start_task(*read_task(row, plain | {"search": HillClimb()})).finish()
+    return start_task(*read_task(row, plain | {"search": HillClimb()}))
 
 
 def _joined(domain: Domain, start: BayesNet, moves: BayesNet) -> DynamicBayesNet:
@@ -233,13 +228,13 @@ def _fit_by_pairs(
     start: tuple[BayesNet, Dataset],
     moves: tuple[BayesNet, Dataset],
     fitting: Options,
-) -> Fitted:
+) -> Pausing[Fitted]:
     """For a step too wide for Baum-Welch: fill each pair's gaps from that pair alone."""
     options = FitOptions(**fitting)
-    fits = [
-        start_tables(BayesNet(net.domain, arcs=net.arcs), rows, options).finish()
-        for net, rows in (start, moves)
-    ]
+    fits = []
+    for net, rows in start, moves:
+        run = start_tables(BayesNet(net.domain, arcs=net.arcs), rows, options)
+        fits.append((yield from run.quietly()))
     model = _joined(panel.model.domain, *(each.model for each in fits))
     counts = {**fits[0].counts, **fits[1].counts}
     return Fitted(
@@ -248,7 +243,7 @@ def _fit_by_pairs(
         "EM on pairs of steps",
         converged=all(each.converged for each in fits),
         columns=panel.columns,
-        note="With gaps, a step is too wide for Baum-Welch, and for the likelihood.",
+        note=" ".join([_TOO_WIDE, *panel.remarks]),
         counts={family: counts[family] for family in model.families},
         prior=options.prior,
     )

@@ -19,6 +19,7 @@ from pgm_widgets.models.continuous.moments import moments_of, read_moments, regr
 from pgm_widgets.models.continuous.normal import Normal, is_normal, read_normal
 from pgm_widgets.models.continuous.undirected import GaussianMarkovNet
 from pgm_widgets.models.directed import BayesNet
+from pgm_widgets.models.static import needs_states
 
 
 class GaussianNet(BayesNet):
@@ -223,11 +224,7 @@ class GaussianNet(BayesNet):
         return "\n".join([heading, *self.meta.notes, *self.slips.values()])
 
     def _flatten(self) -> NoReturn:
-        verb = "are" if self.continuous[1:] else "is"
-        raise ModelError(
-            f"This needs a model whose variables all have states, and {listing(self.continuous)} "
-            f"{verb} continuous."
-        )
+        raise needs_states("This", self.continuous)
 
     @cached_property
     def _missing_tables(self) -> list[str]:

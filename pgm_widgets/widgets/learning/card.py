@@ -6,13 +6,15 @@ from typing import Any
 import traitlets
 
 from pgm_widgets.core.arguments import Options
+from pgm_widgets.core.errors import SettingError
 from pgm_widgets.io.document import Document
+from pgm_widgets.learning.structure.dynamic import DynamicSearchRun
 from pgm_widgets.learning.temporal.fitting import sequences_to_fit
 from pgm_widgets.views.blocks import Banner
 from pgm_widgets.widgets.learning.watching import Watching, begin_learning
 from pgm_widgets.widgets.shell.question import Question
 from pgm_widgets.widgets.shell.saving import Saving
-from pgm_widgets.widgets.timeline.card import Timeline
+from pgm_widgets.widgets.timeline.card import ASKED, Timeline, with_observed
 
 _MOST_STEPS = 10_000
 
@@ -20,17 +22,25 @@ _MOST_STEPS = 10_000
 class SequenceLearningCard(Timeline):
     """The curve of a model over time as it is fitted, and then its timeline of the first sequence.
 
-    `model` and `result` are set at the end.
+    Without a model, the arcs are searched for first. `model` and `result` are set at the end.
     """
 
     result = traitlets.Any()
-    call_takes_question = False
 
     def __init__(self, model: Any, data: Any, options: Options) -> None:
+        if "evidence" in options:
+            raise SettingError("The timeline shows the data. Add findings to them with observe=.")
+        self._asked = {name: options[name] for name in options if name in ASKED}
+        options = {name: options[name] for name in options if name not in ASKED}
         data = list(data) if isinstance(data, Iterator) else data
-        _, make = begin_learning(model, data, options)
-        self._data = sequences_to_fit(model, data, options)
+        first, make = begin_learning(model, data, options)
+        is_search = isinstance(first, DynamicSearchRun)
+        self._data = first.panel if is_search else sequences_to_fit(model, data, options)
         self._watching: Watching | None = None
+        model = model or self._data.model
+        # A mistake in what is asked is raised now, and not when the fit has ended.
+        if self._asked:
+            with_observed(self._first_sequence(self._data.model), self._asked)
         super().__init__(Question(model), Document(model=model))
         with self.changing():
             self._watching = Watching(self, make, self._take_result)
@@ -59,10 +69,27 @@ class SequenceLearningCard(Timeline):
                 # The data's findings are no work of the user's, to be offered back.
                 self.feature(Saving).began_with(self.question)
 
+    def _first_sequence(self, model: Any) -> Question[Any]:
+        steps = min(self._data.span(0).stop, _MOST_STEPS)
+        asked = {"evidence": self._data.window(slice(0, steps)), "steps": steps, **self._asked}
+        return Question.of(Document(model=model), asked)
+
     def _show_data(self) -> None:
+        self.series = self._first_sequence(self.model)
+        self.ask(with_observed(self.series, self._asked))
         data, steps = self._data, min(self._data.span(0).stop, _MOST_STEPS)
-        self.update(evidence=data.window(slice(0, steps)), steps=steps)
-        if steps < data.steps:
+        if data.count > 1:
+            name = "" if data.names is None else f", {data.names[0]}"
+            part = f"{steps:,} steps of " * (steps == _MOST_STEPS)
+            self.notify(f"The timeline shows {part}the first of {data.count:,} sequences{name}.")
+        elif steps < data.steps:
             self.notify(
                 f"The timeline shows the first {steps:,} of the data's {data.steps:,} steps."
             )
+
+    def arguments_for(self, question: Question[Any], opening: Question[Any]) -> dict[str, Any]:
+        if "evidence" in (arguments := super().arguments_for(question, opening)):
+            raise SettingError(
+                "The cell's data are another series than this one. Export a .pgm file instead."
+            )
+        return arguments

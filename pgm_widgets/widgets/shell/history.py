@@ -38,8 +38,6 @@ class DocumentCard(QuestionCard[Any]):
 
     cell: Cell | None = None
     history: "History"
-    # Whether the call that makes this kind of card can be given its question.
-    call_takes_question = True
     # Whether a click sets a variable from outside, instead of observing it.
     clicks_intervene = False
     # The variables whose probabilities stay in the side list, where the card has one.
@@ -48,6 +46,10 @@ class DocumentCard(QuestionCard[Any]):
     @property
     def document(self) -> Document:
         return self.history.document
+
+    def arguments_for(self, question: Question[Any], opening: Question[Any]) -> dict[str, Any]:
+        """What to write into a call that asked `opening`, for it to ask `question`."""
+        return question.differences(opening)
 
 
 @dataclass(frozen=True, eq=False)

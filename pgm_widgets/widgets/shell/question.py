@@ -93,8 +93,12 @@ class Question(Generic[Asked]):
     def of(document: Document, options: Options) -> "Question[Any]":
         """What a call asks. Whatever its options leave open is taken from the document."""
         given = {"interventions" if name == "do" else name: options[name] for name in options}
-        names = (*_FINDINGS, *_SETTINGS)
-        return Question(document.model, **{n: given.get(n, getattr(document, n)) for n in names})
+        asked = {n: given.get(n, getattr(document, n)) for n in (*_FINDINGS, *_SETTINGS)}
+        if document.times:
+            from pgm_widgets.inference.temporal.reading.layout import times_from_text
+
+            asked["times"] = times_from_text(document.times)
+        return Question(document.model, **asked)
 
     def findings_in_words(self) -> str:
         """Of a model with no time steps: its interventions and findings, or nothing."""
@@ -174,7 +178,20 @@ class Question(Generic[Asked]):
             task=self.task,
             over=self.maximised,
             steps=self.steps,
+            times=self._times_in(document),
         )
+
+    def _times_in(self, document: Document) -> Any:
+        """The labels as text: as the document has them, if it says the same in its own way."""
+        if self.times is None:
+            return None
+        from pgm_widgets.inference.temporal.reading.layout import times_from_text
+        from pgm_widgets.inference.temporal.times import is_telling
+        from pgm_widgets.views.temporal.axis import texts
+
+        if document.times and times_from_text(document.times).equals(self.times):
+            return document.times
+        return texts(self.times) if is_telling(self.times) else None
 
     @property
     def maximised(self) -> tuple[str, ...] | None:

@@ -82,7 +82,7 @@ class Saving(Part):
         recovery.note_watched(self._place, self._saved_watch, self.widget.watched)
 
     def made_by(self, call: Call | None) -> None:
-        if call is not None and self.widget.call_takes_question:
+        if call is not None:
             with self.widget.changing():
                 self.call = call
 
@@ -241,7 +241,7 @@ class Saving(Part):
         assert self.call is not None
         opening, cases = self._opening, version.document.cases
         kept = version.kept
-        values = kept.question.differences(opening.question) if kept else {}
+        values = self.widget.arguments_for(kept.question, opening.question) if kept else {}
         if kept and kept.watched != self._opening_watch:
             values["watch"] = kept.watched
         if cases != opening.version.document.cases:

@@ -5,10 +5,11 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pgm_widgets.core.arguments import options_given, suggests_options
+from pgm_widgets.core.arguments import is_panel, options_given, suggests_options
 from pgm_widgets.inference.engine import Engine, Task
 from pgm_widgets.models.base import family_named
 from pgm_widgets.models.static import DiscreteModel
+from pgm_widgets.models.temporal.base import TemporalModel
 from pgm_widgets.widgets.shell.question import as_document, call_options, refuse_a_question
 from pgm_widgets.widgets.shell.saving import keeps_in_its_call
 
@@ -29,6 +30,7 @@ def show(
     task: Task | None = None,
     over: Iterable[str] | None = None,
     steps: int | None = None,
+    observe: Mapping[str, Any] | None = None,
     do: Mapping[str, Any] | None = None,
     cases: Mapping[str, Any] | None = None,
     watch: Iterable[str] | None = None,
@@ -67,10 +69,12 @@ def show(
     `model`, `evidence`, `engine` and `posterior` are observable traits.
 
     - `engine`, `task`, `over`, `steps`: as for `start`. Those left out come from the document.
+    - `observe`: over time, findings such as {"State[3]": "calm"} to lay over the series.
     - `do`: interventions, as for `intervene`.
     - `watch`: variables whose probabilities stay in the Findings tab.
     - `cases`, `target`, `rows`: named sets of evidence, a variable and a table, for Analyse.
     - `data` and all after it: as for `fit`, or with a `search` or no model, `learn_structure`.
+      With `sequences` or `time` and no model, as for `learn_dynamic_structure`.
       Over time, `separator`, `encoding` and `sheet` also serve a file of evidence.
 
     >>> import pgm_widgets as pgm
@@ -83,11 +87,12 @@ def show(
     options, learns = call_options(model, evidence, options_given(show, locals()))
     options.pop("data", None)
     if model is None:
-        return family_named(DiscreteModel.family_name).learning_card(None, data, options)
+        kind = TemporalModel if is_panel(options) else DiscreteModel
+        return family_named(kind.family_name).learning_card(None, data, options)
     document = as_document(model)
     family = document.model.family
     if learns:
-        if document.model.family_name != DiscreteModel.family_name:
+        if not (document.model.over_time or family is family_named(DiscreteModel.family_name)):
             refuse_a_question(options)
         return family.learning_card(document.model, data, options)
     card = family.card(document, options)

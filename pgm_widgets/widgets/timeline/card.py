@@ -23,8 +23,12 @@ from pgm_widgets.widgets.shell.part import Click
 from pgm_widgets.widgets.shell.question import Question
 from pgm_widgets.widgets.shell.saving import Saving
 from pgm_widgets.widgets.shell.stepping import Stepping
+from pgm_widgets.widgets.timeline.amending import amended, amendments
 from pgm_widgets.widgets.timeline.lanes import Lanes
 from pgm_widgets.widgets.timeline.tabs import TimelineTabs
+
+# The options of `show` that ask something of a series.
+ASKED = ("observe", "engine", "task", "steps", "over")
 
 
 class Timeline(DocumentCard):
@@ -37,6 +41,8 @@ class Timeline(DocumentCard):
 
     model: TemporalModel
     last_resorts = ("ParticleFilter",)
+    # The question of the call's own series, where Keep is to leave that and write `observe=`.
+    series: Question[Any] | None = None
 
     def __init__(self, question: Question[Any], document: Document) -> None:
         super().__init__(question)
@@ -60,6 +66,18 @@ class Timeline(DocumentCard):
     def accepted(self, question: Question[Any]) -> Question[Any]:
         question.observations  # noqa: B018 (read now, so that a mistake changes nothing)
         return question
+
+    def arguments_for(self, question: Question[Any], opening: Question[Any]) -> dict[str, Any]:
+        arguments, series = question.differences(opening), self.series
+        if series is None or "evidence" not in arguments or not self._is_on(series, question):
+            return arguments
+        del arguments["evidence"]
+        return {"observe": amendments(series.evidence, question.evidence), **arguments}
+
+    def _is_on(self, series: Question[Any], question: Question[Any]) -> bool:
+        """Whether `observe=` can lead there: it neither moves the dates nor drops steps."""
+        longest = max(map(len, series.evidence.values()), default=0)
+        return question.times is series.times and question.observations.steps >= longest
 
     def restart(self) -> None:
         asked = self.observations
@@ -170,16 +188,14 @@ def _count(evidence: Mapping[str, list[Any]]) -> int:
     return sum(len(findings) - findings.count(None) for findings in evidence.values())
 
 
+def with_observed(series: Question[Any], options: Options) -> Question[Any]:
+    if "observe" not in options:
+        return series
+    return series.changed({"evidence": amended(series.model, series.evidence, options["observe"])})
+
+
 def timeline_card(document: Document, options: Options) -> Timeline:
-    for name in options.keys() - {
-        "evidence",
-        "engine",
-        "task",
-        "steps",
-        "over",
-        "time",
-        *FILE_OPTIONS,
-    }:
+    for name in options.keys() - {"evidence", "time", *ASKED, *FILE_OPTIONS}:
         raise SettingError(f"{name}= is no argument for a timeline, which shows one sequence.")
     model: Any = document.model
     if "time" in options:
@@ -189,6 +205,9 @@ def timeline_card(document: Document, options: Options) -> Timeline:
         }
     elif (evidence := opened(model, options.get("evidence"), options)) is not None:
         options = {**options, "evidence": evidence}
-    timeline = Timeline(Question.of(document, options), document)
+    series = Question.of(document, options)
+    timeline = Timeline(with_observed(series, options), document)
+    if series.times is not None or "observe" in options:
+        timeline.series = series
     timeline.wait_for_answer()
     return timeline

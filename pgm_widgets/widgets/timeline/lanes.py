@@ -52,12 +52,11 @@ class Lanes(Part):
             self._story, self._path, self._first_variable = Story(), {}, 0
 
     def _measure(self) -> None:
-        widget = self._widget
-        steps, self.known = (
-            widget.question.observations.steps,
-            steps_with_findings(widget.question.observations),
-        )
-        open_ended = widget.steps is None and self.known
+        observations = self._widget.question.observations
+        steps, self.known = observations.steps, steps_with_findings(observations)
+        # Steps past labels that cannot go on, as text cannot, would cost the axis all its labels.
+        can_go_on = observations.times is None or observations.times_through(1) is not None
+        open_ended = self._widget.steps is None and self.known and can_go_on
         self.total = steps + (min(max(_LEAST_AHEAD, steps // 5), _MOST_AHEAD) if open_ended else 0)
         if self._zoom:
             self.gesture_view(*self._zoom)

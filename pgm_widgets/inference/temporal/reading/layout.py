@@ -1,6 +1,7 @@
 """Which sequence each row of a table belongs to, and which step of it the row is.
 
 Every sequence starts at its own earliest row, so that it reads the same alone as among others.
+The one exception is a date that it skips, which only the others can show to have been a step.
 """
 
 import re
@@ -26,6 +27,8 @@ _TIME_NAME = re.compile(
 _SEQUENCE_NAME = re.compile(
     r"(.*[ _.])?id|(seq|sequence|series|subject|patient|person|participant|user|customer)(id)?"
 )
+# What R's data sets and pandas' `read_csv` call a column of row labels.
+ROW_LABELS = re.compile(r"row\.?names|unnamed: 0")
 _DATE_FORMATS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y")
 # By the number of colons.
 _TIME_FORMATS = {1: " %H:%M", 2: " %H:%M:%S"}
@@ -109,7 +112,7 @@ def lay_out(index: Any, columns: Labels, roles: Roles) -> Layout:
 def may_place(name: str, cells: Any, roles: Roles) -> bool:
     """Without a model to name the variables: whether a column has a role, or looks as if it had."""
     key, labels = folded(name), pd.Index(cells)
-    if key in map(folded, roles.named.values()):
+    if key in map(folded, roles.named.values()) or ROW_LABELS.fullmatch(key):
         return True
     if roles.time is None and (_tells_time(key, labels) or _looks_dated(labels)):
         return True
@@ -185,6 +188,17 @@ def _number_sequences(levels: list[Any], rows: Any) -> tuple[Ints, Any]:
     present, numbers = np.unique(np.ravel_multi_index(codes, shape), return_inverse=True)
     parts = zip(names, np.unravel_index(present, shape), strict=True)
     return numbers, pd.MultiIndex.from_arrays([distinct[part] for distinct, part in parts])
+
+
+def times_from_text(labels: tuple[str, ...]) -> Any:
+    """Written labels of steps, as the dates or the numbers that they all are, or else as text."""
+    text = pd.Index(labels)
+    if (times := _parsed(text)).hasnans:
+        return text
+    if is_dated(times) and not times.is_monotonic_increasing:
+        early = int((times[1:] < times[:-1]).argmax()) + 1
+        raise DataError(f"The dates must be in order, and {text[early]} follows {text[early - 1]}.")
+    return times
 
 
 def _parsed(labels: Any) -> Any:
@@ -266,6 +280,9 @@ def _place(numbers: Ints, times: Any, is_declared: bool, rows: Any) -> tuple[Int
             f"{_dropping(name, rows)} if the rows are in that order already."
         )
     places = np.empty(len(rows), np.int64)
+    if counts[1:].any() and times is not None and is_dated(times):
+        lengths, places[order], steps = _on_shared_calendar(times[order], counts)
+        return lengths, places, steps
     if name is None or unfit.any():
         places[order] = np.arange(len(rows))
         return counts, places, None if times is None else times[order]
@@ -283,6 +300,31 @@ def _place(numbers: Ints, times: Any, is_declared: bool, rows: Any) -> tuple[Int
     offsets = starts(lengths)[:-1] - first.astype(np.int64)
     steps = np.arange(lengths.sum()) - np.repeat(offsets, lengths)
     return lengths, keys.astype(np.int64) + offsets[numbers], pd.Index(steps, name=name)
+
+
+def _on_shared_calendar(times: Any, counts: Ints) -> tuple[Ints, Ints, Any]:
+    """`_place` for sorted dates, with a step for each that half the sequences then running have."""
+    dates, calendar = times.factorize(sort=True)
+    bounds = starts(counts)
+    begun = np.bincount(dates[bounds[:-1]], minlength=len(calendar))
+    ending = np.bincount(dates[bounds[1:] - 1], minlength=len(calendar))
+    present = np.bincount(dates)
+    is_shared = 2 * present >= (begun - ending).cumsum() + ending
+    shared_before = np.append(0, is_shared.cumsum())
+    first_skipped = shared_before[np.roll(dates, 1) + 1]
+    skipped = shared_before[dates] - first_skipped
+    skipped[bounds[:-1]] = 0
+    # Where each sequence keeps its own calendar, as patients' visits do, none skips another's date.
+    if not skipped.any() or (is_shared & (present > 1))[dates].mean() < 0.5:
+        return counts, np.arange(len(times)), times
+    # Each row comes after the steps that it skipped, which are shared dates in a run.
+    places = (skipped + 1).cumsum() - 1
+    among_shared = np.arange(places[-1] + 1) + (first_skipped - places + skipped).repeat(
+        skipped + 1
+    )
+    steps = np.flatnonzero(is_shared).take(among_shared, mode="clip")
+    steps[places] = dates
+    return np.add.reduceat(skipped + 1, bounds[:-1]), places, calendar[steps].rename(times.name)
 
 
 def _check_order(clocks: list[Any], numbers: Ints, places: Ints, rows: Any) -> None:

@@ -12,6 +12,7 @@ from pgm_widgets.core.errors import DataError, listing, suggestion
 from pgm_widgets.inference.temporal.evidence import INDEX_NAMES
 from pgm_widgets.inference.temporal.reading.cells import Cells, DataOptions, Roles, unwrapped
 from pgm_widgets.inference.temporal.reading.layout import (
+    ROW_LABELS,
     Layout,
     is_one_run,
     lay_out,
@@ -128,6 +129,11 @@ def _read_columns(
     for name in index.names:
         if name in model.variables and name not in columns:
             columns[name] = pd.Series(index.get_level_values(name), index)
+    kept = {*model.variables, *model.emitted_labels, *roles.named.values()}
+    labels = [n for n in columns if ROW_LABELS.fullmatch(folded(n)) and n not in kept]
+    passed_over = tuple(ColumnReport(name, "unused") for name in labels if len(columns) > 1)
+    for report in passed_over:
+        del columns[report.name]
     continuous = [name for name in model.emitted if name not in model.domain]
     parts = _components(model, continuous[0], columns) if continuous else []
     others = [name for name in columns if name not in model.emitted]
@@ -150,6 +156,7 @@ def _read_columns(
         # The model did not say how many there are, so the result says which were taken.
         taken = (ColumnReport(name, "variable", is_continuous=True) for name in cells.components)
         cells = cells._replace(columns=(*cells.columns, *taken))
+    cells = cells._replace(columns=(*cells.columns, *passed_over))
     return cells._replace(layout=layout, rows=index, heading=heading, weights=weights)
 
 

@@ -171,6 +171,7 @@ def carried_over(setup: Setup, old: Model, new: Any, renames: Renames) -> dict[s
         "task": setup.task,
         "over": [name for name in over if has_variable(new, name)],
         "steps": setup.steps,
+        "times": setup.times,
         "cases": {name: findings(evidence) for name, evidence in setup.cases.items()},
         "interventions": findings(setup.interventions)
         if setup.interventions and new.is_directed

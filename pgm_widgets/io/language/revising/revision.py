@@ -19,7 +19,7 @@ _RANKS = {
     say.Role: (1, 9),
     say.Table: (2, 0), say.Coefficient: (2, 1),
     say.Observation: (3, 0), say.Intervention: (3, 1), say.Steps: (3, 2), say.TaskChoice: (3, 3),
-    say.Infer: (3, 4),
+    say.Infer: (3, 4), say.Times: (3, 5),
     say.Case: (4, 0), say.Label: (5, 0), say.Position: (6, 0), say.FactorPosition: (7, 0),
 }  # fmt: skip
 

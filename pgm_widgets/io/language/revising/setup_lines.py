@@ -60,6 +60,7 @@ def revise_setup(revision: Revision, notation: Notation, setup: Setup) -> None:
             revision.replace(statement, [keyword + text] if text else [])
         revision.add([keyword + text for text in new])
     revision.align_one(say.Steps, setup.steps, lambda old: int(old.count.text), "steps {}".format)
+    revision.align_one(say.Times, setup.times, lambda old: old.labels, writing.times_line)
     stated = [old.name.text for old in revision.each(say.TaskChoice)]
     has_task = setup.task != "marginals" or "marginals" in stated
     revision.align_one(

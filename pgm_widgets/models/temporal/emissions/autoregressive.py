@@ -146,7 +146,10 @@ class Autoregressive(NormalNoise):
     def remarks(self, values: Floats, first: Bools) -> list[str]:
         would_count = self.scored(np.zeros((len(values), 1)), first) & super().scored(values, first)
         if lost := int((would_count & ~self.scored(values, first)).sum()):
-            return [f"Taken as given, for want of earlier values: {counted(lost, 'observation')}."]
+            return [
+                f"Approximate: the likelihood and the states ignore {counted(lost, 'observation')} "
+                "just after a gap, where the autoregression has no past to predict from."
+            ]
         return []
 
     def add_log_densities(self, values: Floats, first: Bools, steps: slice, logs: Floats) -> None:
