@@ -8,7 +8,7 @@ import psutil
 from pgm_widgets.core.errors import TooLarge
 
 # Asking the system costs more than a small query does.
-_ALWAYS_AFFORDABLE = 16 * 2**20
+ALWAYS_AFFORDABLE = 16 * 2**20
 # psutil reports the host's memory, not a container's: the files of cgroups v2 and v1.
 _CGROUP = Path("/sys/fs/cgroup")
 _CGROUP_FILES = (
@@ -47,7 +47,7 @@ def check_memory(
 ) -> None:
     """Raise `TooLarge` unless `size` bytes fit in `budget`: by default, half of what is free."""
     if budget is None:
-        if size <= _ALWAYS_AFFORDABLE:
+        if size <= ALWAYS_AFFORDABLE:
             return
         budget = available_memory() / 2
     if size > budget:

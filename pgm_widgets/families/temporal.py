@@ -1,5 +1,6 @@
 """Models over time: HMMs, dynamic networks and state-space models."""
 
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from pgm_widgets.core.arguments import Options
@@ -22,13 +23,19 @@ if TYPE_CHECKING:
     from pgm_widgets.widgets.shell.card import Card
 
 
+@cache
+def _engine(name: str) -> Engine:
+    """Checking its settings anew would take a tenth of a short query."""
+    return engine_class(name)()
+
+
 class TemporalFamily(Family):
     def engine_names(self, model: TemporalModel) -> tuple[str, ...]:
         # A model with discrete states can be unrolled for the static engines.
         return (*TEMPORAL_ENGINES, *(STATIC_ENGINES if model.domain else ()))
 
     def default_engine(self, model: TemporalModel) -> Engine:
-        return engine_class(model.default_engine_name)()
+        return _engine(model.default_engine_name)
 
     def findings(self, model: TemporalModel, evidence: Any) -> dict[str, Any]:
         return by_variable(model, evidence)

@@ -118,6 +118,8 @@ def pseudo_counts(prior: Prior | None, axes: Axes) -> Floats:
 def estimate(counts: Floats, pseudo: Floats | float, fallback: Floats | None = None) -> Floats:
     """The posterior mean of each row. A row with no mass at all is `fallback`'s, or uniform."""
     mass = counts + pseudo
-    totals = mass.sum(axis=-1, keepdims=True)
+    totals = np.add.reduce(mass, -1, keepdims=True)
+    if totals.size and totals.item(totals.argmin()) > 0:
+        return mass / totals
     rows = np.full(mass.shape, 1 / mass.shape[-1]) if fallback is None else np.array(fallback)
     return np.divide(mass, totals, out=rows, where=totals > 0)

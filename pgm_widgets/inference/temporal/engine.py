@@ -73,7 +73,7 @@ def placed(rows: Any, steps: slice, span: slice, blank: float = np.nan) -> Any:
     if len(rows) < span.stop - span.start:
         answer = np.full((span.stop - span.start, *rows.shape[1:]), blank, rows.dtype)
         answer[steps.start - span.start : steps.stop - span.start] = rows
-    answer.flags.writeable = False
+    answer.setflags(write=False)
     return answer
 
 

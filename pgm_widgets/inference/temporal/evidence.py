@@ -109,7 +109,7 @@ class Observations:
 
     @property
     def steps(self) -> int:
-        return int(self.bounds[-1])
+        return self.bounds.item(-1)
 
     @property
     def count(self) -> int:
@@ -181,7 +181,7 @@ class Observations:
         return sequence, step - int(self.bounds[sequence])
 
     def span(self, sequence: int) -> slice:
-        return slice(int(self.bounds[sequence]), int(self.bounds[sequence + 1]))
+        return slice(self.bounds.item(sequence), self.bounds.item(sequence + 1))
 
     def window(self, steps: slice, more: int = 0) -> "Observations":
         """Those steps as one sequence, followed by `more` steps without findings."""
@@ -232,8 +232,11 @@ class Observations:
 
     def log_scales(self, steps: slice) -> Floats | float:
         """By step, the log of the factor that scaling took out of the soft findings."""
-        soft = (track for track in self.tracks.values() if track.others[1:])
-        return sum((track.scaled[1][track.codes[steps]] for track in soft), 0.0)
+        scales: Floats | float = 0.0
+        for track in self.tracks.values():
+            if track.others[1:]:
+                scales = scales + track.scaled[1][track.codes[steps]]
+        return scales
 
     def add_log_densities(self, steps: slice, logs: Floats) -> None:
         """Add to `logs` each step's log density under each state, if an HMM emits numbers."""

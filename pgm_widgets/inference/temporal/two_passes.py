@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.run import ForEach, Run, Step
 from pgm_widgets.inference.temporal.engine import TemporalQuery, history, placed
@@ -16,6 +18,7 @@ Read = Callable[[Kind, str, slice], Beliefs]
 Forecast = Callable[[TemporalPosterior, int], Callable[[str], Beliefs]]
 # resume(last, joined, later) is an answer's `resume`, given the step at which its sequence ends.
 Resume = Callable[[int, Observations, Observations], TemporalPosterior]
+_Move = Callable[[], None]
 
 # Arithmetic operations in one call of a kernel: some hundredths of a second.
 _BLOCK_COST = 2e7
@@ -28,6 +31,8 @@ def block_length(step_cost: float) -> int:
 
 
 def overlap(steps: slice, span: slice) -> slice:
+    if steps == span:
+        return span
     start = min(max(steps.start, span.start), span.stop)
     return slice(start, max(start, min(steps.stop, span.stop)))
 
@@ -72,7 +77,7 @@ class TwoPasses(Run[Any]):
             # A pass that has started again makes no new move until it has caught up.
             return max(first, self.passed_forwards.stop)
 
-        def record(move: int, make_it: Callable[[], None]) -> Step:
+        def record(move: int, make_it: _Move) -> Step:
             make_it()
             return describe(move)
 
@@ -89,7 +94,7 @@ class TwoPasses(Run[Any]):
             self.passed_backwards = slice(self._steps - last, self._steps)
             return last
 
-        def record(move: int, make_it: Callable[[], None]) -> Step:
+        def record(move: int, make_it: _Move) -> Step:
             make_it()
             return describe(self.passed_backwards.start)
 
@@ -108,7 +113,7 @@ class TwoPasses(Run[Any]):
                 observations=query.sequence(sequence),
                 read=partial(_read_passed, read, passed, span),
                 forecast=forecast,
-                log_z=float(totals.sum()),
+                log_z=float(np.add.reduce(totals)),
                 converged=done,
                 by_step=partial(history, totals),
                 resume=partial(resume, span.stop - 1) if is_filtered else None,

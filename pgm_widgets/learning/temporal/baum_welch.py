@@ -5,16 +5,18 @@ table is used. The M-step normalises those counts. See Rabiner (1989), section I
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from pgm_widgets.core.arrays import Bools, Floats
 from pgm_widgets.core.run import Pausing
+from pgm_widgets.inference.temporal.discrete.chain import ChainMessages, chain_tables
 from pgm_widgets.inference.temporal.discrete.forward_backward import ForwardBackwardRun
+from pgm_widgets.inference.temporal.discrete.messages import both_passes
 from pgm_widgets.inference.temporal.engine import TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.learning.counts import count_possible, expected_log, without_traces
@@ -27,16 +29,22 @@ from pgm_widgets.models.temporal.base import at, split_step
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
 
 
-@dataclass(frozen=True)
-class Statistics:
+class Parameters(NamedTuple):
+    """A model's numbers. Making and checking a model takes longer than a short series' E-step."""
+
+    tables: Mapping[str, Floats]
+    emission: Any = None
+
+
+class Statistics(NamedTuple):
     """Counts by table, and for numeric emissions each state's share of the observations."""
 
     counts: Mapping[str, Floats]
     shares: Any = None
 
 
-class BaumWelch(EMProblem[Any, Statistics]):
-    """Its parameters are the model itself. Without a prior, zeros in given tables stay zeros."""
+class BaumWelch(EMProblem[Parameters, Statistics]):
+    """Without a prior, zeros in given tables stay zeros."""
 
     method = "Baum-Welch"
 
@@ -89,43 +97,57 @@ class BaumWelch(EMProblem[Any, Statistics]):
         keys = {self.given.family_at(leaf, step) for leaf in gappy for step in (0, 1)}
         return {key: counts[key].sum(axis=-1, keepdims=True) > 0 for key in keys}
 
-    def initial(self, rng: np.random.Generator, attempt: int) -> Any:
+    def initial(self, rng: np.random.Generator, attempt: int) -> Parameters:
         model: Any = self.given
         drawn = [key for key in self._free if attempt or model.cpd(key) is None]
         model = model.with_tables({key: self._random_table(rng, key, attempt) for key in drawn})
         if self.emissions is not None and (attempt or not model.emission.is_complete):
             states = len(model.states(model.hidden[0]))
             model = model.with_emission(self.emissions.seeded(rng, states))
-        return model
+        return Parameters({key: model.table(key) for key in model.families}, model.numeric_emission)
 
-    def expect(self, parameters: Any) -> Pausing[tuple[float, Statistics]]:
-        query = TemporalQuery(replace(self.observations, model=parameters), many=True)
-        run = ForwardBackwardRun(query, counting=True)
-        yield from run.quietly()
-        messages, shares = run.messages, None
+    def expect(self, parameters: Parameters) -> Pausing[tuple[float, Statistics]]:
+        messages, (tables, emission), shares = cast(Any, None), parameters, None
+        if hidden := self.given.chain_variable:
+            numbers = chain_tables(self.given, tables.__getitem__, emission)
+            messages = ChainMessages(self.observations, hidden, numbers)
+        if not (hidden and (yield from both_passes(messages))):
+            # A run also copes with underflow, and names impossible findings.
+            observations = replace(self.observations, model=self.model(parameters))
+            run = ForwardBackwardRun(TemporalQuery(observations, many=True), counting=True)
+            yield from run.quietly()
+            messages = run.messages
         if self.emissions is not None:
-            beliefs = messages.beliefs("smoothed", parameters.hidden[0], slice(None))
-            shares = self.emissions.shares(beliefs, parameters.emission)
+            beliefs = messages.beliefs("smoothed", hidden, slice(None))
+            shares = self.emissions.shares(beliefs, emission)
         counts = messages.counts()
-        counts |= {key: counts[key] * rows for key, rows in self._reached.items()}
-        return float(messages.log_totals.sum()), Statistics(counts, shares)
+        for key, rows in self._reached.items():
+            counts[key] = counts[key] * rows
+        return float(np.add.reduce(messages.log_totals)), Statistics(counts, shares)
 
-    def maximise(self, statistics: Statistics, parameters: Any) -> Any:
-        counts, pseudo = statistics.counts, self._pseudo
+    def maximise(self, statistics: Statistics, parameters: Parameters) -> Parameters:
+        counts, pseudo, emission = statistics.counts, self._pseudo, parameters.emission
         tables = {key: estimate(counts[key], pseudo[key], self._no_data[key]) for key in self._free}
         if self.given.is_stationary:
             start, move = self.given.families[:2]
             starts, moves = counts[start] + pseudo[start], counts[move] + pseudo[move]
-            before = estimate(parameters.transition * (self._no_data[move] + moves > 0), 0)
+            before = estimate(parameters.tables[move] * (self._no_data[move] + moves > 0), 0)
             tables[move] = stationary_transition(starts, moves, before)
-        model = parameters.with_tables(tables)
-        if self.emissions is None or statistics.shares is None:
-            return model
-        emission = self.emissions.estimate(statistics.shares, parameters.emission)
-        return model.with_emission(emission, check=False)
+        if self.emissions is not None and statistics.shares is not None:
+            emission = self.emissions.estimate(statistics.shares, emission)
+        return Parameters(self._with_start(tables), emission)
 
-    def model(self, parameters: Any) -> Any:
-        return parameters.as_fitted_without(self._unseen)
+    def _with_start(self, free: dict[str, Floats]) -> dict[str, Floats]:
+        if not self.given.is_stationary:
+            return free
+        start = self.given.families[0]
+        return {start: self.given.with_tables(free).table(start), **free}
+
+    def model(self, parameters: Parameters) -> Any:
+        model: Any = self.given.with_tables({key: parameters.tables[key] for key in self._free})
+        if parameters.emission is not None:
+            model = model.with_emission(parameters.emission, check=False)
+        return model.as_fitted_without(self._unseen)
 
     @cached_property
     def _unseen(self) -> list[str]:
@@ -134,19 +156,17 @@ class BaumWelch(EMProblem[Any, Statistics]):
         tracks = ((name, self.observations.track(name)) for name in names)
         return [name for name, track in tracks if (track.codes == track.missing).all()]
 
-    def log_prior(self, parameters: Any) -> float:
+    def log_prior(self, parameters: Parameters) -> float:
         if self._prior is None:
             return 0.0
-        return sum(
-            expected_log(pseudo, parameters.table(key)) for key, pseudo in self._pseudo.items()
-        )
+        return sum(expected_log(self._pseudo[key], parameters.tables[key]) for key in self._pseudo)
 
-    def tables(self, parameters: Any) -> list[Floats]:
-        return list(map(parameters.table, self._free))
+    def tables(self, parameters: Parameters) -> list[Floats]:
+        return [parameters.tables[key] for key in self._free]
 
-    def with_tables(self, parameters: Any, tables: list[Floats]) -> Any:
-        named = zip(self._free, tables, strict=True)
-        return parameters.with_tables({key: estimate(table, 0) for key, table in named})
+    def with_tables(self, parameters: Parameters, tables: list[Floats]) -> Parameters:
+        free = {key: estimate(table, 0) for key, table in zip(self._free, tables, strict=True)}
+        return Parameters(self._with_start(free), parameters.emission)
 
     def without_traces(self, statistics: Statistics, trace: float) -> Statistics | None:
         counts = without_traces(statistics.counts, trace)

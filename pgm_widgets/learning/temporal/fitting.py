@@ -57,21 +57,21 @@ class StepCountingRun(Run[Fitted]):
     def __init__(self, problem: BaumWelch) -> None:
         self._problem = problem
         uniform = {key: np.full(shape, 1 / shape[-1]) for key, shape in problem.shapes.items()}
-        start = problem.initial(np.random.default_rng(0), 0).with_tables(uniform)
-        self._fitted = Fitted(start, np.nan, "counting", converged=False)
+        self._start = problem.initial(np.random.default_rng(0), 0)._replace(tables=uniform)
+        self._fitted = Fitted(problem.model(self._start), np.nan, "counting", converged=False)
 
     def script(self) -> Iterator[Step | None]:
-        problem, start, shares = self._problem, self._fitted.model, None
+        problem, start, shares = self._problem, self._start, None
         observations: Observations = problem.observations
         counts = problem.count(observations.tracks)
         if problem.emissions is not None:
-            states = observations.tracks[start.hidden[0]].rows(slice(None))
+            states = observations.tracks[problem.given.hidden[0]].rows(slice(None))
             states *= observations.step_weights[:, None]
-            shares = problem.emissions.shares(states, start.numeric_emission)
-        model = problem.maximise(Statistics(counts, shares), start)
+            shares = problem.emissions.shares(states, start.emission)
+        model = problem.model(problem.maximise(Statistics(counts, shares), start))
         log_likelihood = yield from sequences_log_likelihood(replace(observations, model=model))
         details = problem.details(Statistics(counts, shares))
-        self._fitted = Fitted(problem.model(model), log_likelihood, "counting", **details)
+        self._fitted = Fitted(model, log_likelihood, "counting", **details)
         yield StepsCounted(counts)
 
     def result(self) -> Fitted:

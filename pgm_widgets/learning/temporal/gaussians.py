@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_widgets.core.arrays import Floats
+from pgm_widgets.core.arrays import Bools, Floats
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.learning._counting_loops import add_scatter
 from pgm_widgets.learning.gaussians import LEAST_VARIANCE, bulk, far_apart, variance_floor
-from pgm_widgets.learning.temporal._loops import add_powers
+from pgm_widgets.learning.temporal._loops import independent_moments
 from pgm_widgets.learning.temporal.emission_data import NO_WEIGHT, SEEDING_POINTS, EmissionData
 from pgm_widgets.models.temporal.emissions.gaussian import Gaussian
 from pgm_widgets.models.temporal.gaussian import (
@@ -47,17 +47,6 @@ def weighted_moments(components: Floats, weights: Floats, totals: Floats) -> tup
     return means + errors, np.where(np.eye(len(components)), np.abs(cov), cov)
 
 
-def _independent_moments(
-    components: Floats, weights: Floats, totals: Floats
-) -> tuple[Floats, Floats]:
-    """`weighted_moments`, with zeros in place of the products of different components."""
-    means = np.ascontiguousarray((components @ weights / totals).T)
-    sums = np.zeros((2, *means.shape))
-    add_powers(components, np.ascontiguousarray(weights), means, sums[0], sums[1])
-    errors, squares = sums / totals[:, None]
-    return means + errors, np.abs(squares - errors**2)[:, None] * np.eye(len(components))
-
-
 class NormalData(EmissionData):
     """What emissions with normal noise share: gaps, and the covariance's constraints and floor."""
 
@@ -91,6 +80,8 @@ class NormalData(EmissionData):
 
     def estimate(self, shares: Shares, before: Any) -> Any:
         """The most likely emissions, with a floor under the covariances that have collapsed."""
+        if before.is_independent and not np.count_nonzero(self._are_thin(shares)):
+            return before.with_parts({"cov": shares.cov, **shares.parts})
         cov = shares.cov.copy()
         for state, floored in self.collapsed(shares).items():
             # A floor that fits worse than what the state had would lower the likelihood.
@@ -104,13 +95,16 @@ class NormalData(EmissionData):
 
     def collapsed(self, shares: Shares) -> dict[int, Floats]:
         """The states whose observations lie on one value or one line, each with a floored cov."""
-        variances = np.diagonal(shares.cov, axis1=1, axis2=2)
+        variances, thin = shares.cov.diagonal(0, 1, 2), self._are_thin(shares)
+        is_independent = self._given.diagonal or thin.shape[1] == 1
+        if is_independent and not np.count_nonzero(thin):
+            return {}
         floors = np.zeros(variances.shape)
-        for state, part in np.argwhere(variances <= LEAST_VARIANCE * self._ranges**2):
+        for state, part in np.argwhere(thin):
             floors[state, part] = variance_floor(self._levels[part], shares.mean[state, part])
         raised = (floors - variances).clip(0)
         cov = shares.cov + raised[:, None] * np.eye(raised.shape[1])
-        if self._given.diagonal or cov.shape[1] == 1:
+        if is_independent:
             return {state: cov[state] for state in np.flatnonzero(raised.any(axis=1)).tolist()}
         spread, scaled = correlations(cov)
         lengths, axes = np.linalg.eigh(scaled)
@@ -124,9 +118,14 @@ class NormalData(EmissionData):
     def _levels(self) -> list[Floats]:
         return [np.unique(values[~np.isnan(values)]) for values in self._components]
 
+    def _are_thin(self, shares: Shares) -> Bools:
+        """By state and component, whether the variance is low enough for a floor to matter."""
+        return shares.cov.diagonal(0, 1, 2) <= self._highest_floors
+
     @cached_property
-    def _ranges(self) -> Floats:
-        return np.nanmax(self._components, axis=1) - np.nanmin(self._components, axis=1)
+    def _highest_floors(self) -> Floats:
+        ranges = np.fmax.reduce(self._components, 1) - np.fmin.reduce(self._components, 1)
+        return LEAST_VARIANCE * ranges**2
 
     @cached_property
     def _bulk(self) -> tuple[Floats, Floats]:
@@ -147,9 +146,14 @@ class GaussianData(NormalData):
 
     def shares(self, beliefs: Floats, emission: Gaussian) -> Shares:
         """A missing component counts by its distribution given the others."""
-        weights = self._weights(beliefs)
+        weights, mean, cov = self._weights(beliefs), emission.mean.copy(), emission.cov.copy()
+        if emission.is_independent and not self._gaps:
+            totals, weights = np.empty(len(mean)), np.ascontiguousarray(weights)
+            independent_moments(self._components, weights, NO_WEIGHT, totals, mean, cov)
+            cov = self._constrained(cov, totals) if emission.tied else cov
+            return Shares(totals, mean, cov, {"mean": mean})
         totals = np.ones(len(weights)) @ weights
-        used, mean, cov = totals > NO_WEIGHT, emission.mean.copy(), emission.cov.copy()
+        used = totals > NO_WEIGHT
         if self._gaps:
             for state in np.flatnonzero(used):
                 share = weights[:, [state]], totals[[state]]
@@ -157,7 +161,6 @@ class GaussianData(NormalData):
                 (mean[state],), (scatter,) = weighted_moments(filled, *share)
                 cov[state] = scatter + unknown / totals[state]
         else:
-            moments = _independent_moments if emission.diagonal else weighted_moments
-            found = moments(self._components, weights, np.where(used, totals, 1))
+            found = weighted_moments(self._components, weights, np.where(used, totals, 1))
             mean[used], cov[used] = (part[used] for part in found)
         return Shares(totals, mean, self._constrained(cov, totals), {"mean": mean})

@@ -13,7 +13,7 @@ class PoissonData(EmissionData):
     def __init__(self, observations: Observations) -> None:
         super().__init__(observations)
         counts = self._components
-        self._terms = np.ascontiguousarray([np.nan_to_num(counts), ~np.isnan(counts)])
+        self._terms = np.array([np.fmax(counts, 0), ~np.isnan(counts)])
 
     def seeded(self, rng: np.random.Generator, states: int) -> Poisson:
         """Rates near counts that lie far apart in their square roots, whose noise is even."""
@@ -29,6 +29,6 @@ class PoissonData(EmissionData):
         return self._terms @ self._weights(beliefs)
 
     def estimate(self, shares: Floats, before: Poisson) -> Poisson:
-        totals, seen = shares.mT
+        totals, seen = shares[0].T, shares[1].T
         rates = np.divide(totals, seen, out=before.rate.copy(), where=seen > NO_WEIGHT)
-        return before.with_parts({"rate": rates.clip(max=MAX_COUNT)})
+        return before.with_parts({"rate": np.minimum(rates, MAX_COUNT)})

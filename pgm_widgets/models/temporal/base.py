@@ -124,7 +124,7 @@ def split_step(text: str) -> tuple[str, str | None]:
 
 
 def checked_steps(steps: Any, least: int = 1) -> int:
-    if not isinstance(steps, Integral) or isinstance(steps, bool) or int(steps) < least:
+    if not isinstance(steps, (int, Integral)) or isinstance(steps, bool) or int(steps) < least:
         raise SettingError(f"steps must be a whole number, at least {least}, not {steps!r}.")
     if int(steps) > MAX_STEPS:
         raise TooLarge(f"There are {int(steps):,} steps; the limit is {MAX_STEPS:,}.")

@@ -154,6 +154,9 @@ class DynamicBayesNet(TemporalModel):
     def missing_tables(self) -> list[str]:
         return [self.table_title(key) for key in self._families if self.cpd(key) is None]
 
+    def require_complete(self) -> None:
+        self.plans.get("complete", super().require_complete)
+
     @property
     def slips(self) -> Mapping[str, str]:
         return self._template.slips

@@ -79,8 +79,8 @@ def correlations(cov: Floats) -> tuple[Floats, Floats]:
 def patterns(values: Floats) -> Iterator[tuple[Bools, Ints]]:
     """Each combination of observed components, with the steps that have it."""
     seen = ~np.isnan(values)
-    if seen.all():
-        yield np.ones(values.shape[1], np.bool_), np.arange(len(values))
+    if np.count_nonzero(seen) == seen.size:
+        yield seen[0] if len(seen) else np.ones(values.shape[1], np.bool_), np.arange(len(values))
         return
     order = np.lexsort(np.packbits(seen, axis=1).T)
     changes = np.flatnonzero(np.diff(seen[order], axis=0).any(axis=1))

@@ -30,7 +30,7 @@ Codes = NDArray[np.int32]
 Pointers = NDArray[np.uint16]
 Unroll = tuple[int, ...]
 
-# Callers raise positive likelihoods and initial probabilities to FLOOR, so that a product of two
+# Positive likelihoods and initial probabilities are raised to FLOOR, so that a product of two
 # is never a false zero. That moves a filtered value by FLOOR / _LEAST_TOTAL at most, which is
 # far below the rounding of any prediction that the forward pass accepts.
 FLOOR = 1e-150
@@ -124,7 +124,7 @@ def forward(
         if first[t]:
             before = HEADROOM
             for j in range(size):
-                ahead[j] = initial[j] * HEADROOM
+                ahead[j] = _larger(initial[j], FLOOR) * HEADROOM if initial[j] > 0 else 0.0
         else:
             _multiply(unroll, size, alpha, transition, ahead)
         # Weigh by the likelihood.

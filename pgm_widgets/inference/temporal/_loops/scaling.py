@@ -28,11 +28,14 @@ def exponentiate_rows(logs: Floats, shifts: Floats) -> None:
             largest = logs[t, state] if logs[t, state] > largest else largest
         shifts[t] = largest = largest if largest > -np.inf else 0.0
         for state in range(np.uint64(logs.shape[1])):
-            depth = largest - logs[t, state]
-            depth = depth if depth < _DEEPEST else _DEEPEST
-            nearest = np.int64(depth * _PER_UNIT + 0.5)
-            rest, series = nearest / _PER_UNIT - depth, 0.0
-            for coefficient in _SERIES:
-                series = series * rest + coefficient
-            is_possible = logs[t, state] > -np.inf
-            logs[t, state] = _POWERS[np.uint64(nearest)] * series if is_possible else 0.0
+            logs[t, state] -= largest
+    # One long loop is vectorised, where many over a few states are not.
+    entries = logs.reshape(logs.size)
+    for place in range(np.uint64(len(entries))):
+        depth = -entries[place] if entries[place] > -_DEEPEST else _DEEPEST
+        nearest = np.int32(depth * _PER_UNIT + 0.5)
+        rest, series = nearest / _PER_UNIT - depth, 0.0
+        for coefficient in _SERIES:
+            series = series * rest + coefficient
+        power = _POWERS[np.uint32(nearest)] * series
+        entries[place] = power if entries[place] > -np.inf else 0.0

@@ -4,12 +4,13 @@ Each verb takes the steps from `start` to `stop`, by its namesake in _loops/chai
 """
 
 from collections.abc import Callable
-from typing import cast
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from pgm_widgets.core.arrays import Floats
-from pgm_widgets.core.memory import check_memory
+from pgm_widgets.core.memory import ALWAYS_AFFORDABLE, check_memory
 from pgm_widgets.inference.temporal._loops import chain
 from pgm_widgets.inference.temporal._loops.chain import FLOOR, HEADROOM, TILE, Codes
 from pgm_widgets.inference.temporal._loops.scaling import exponentiate_rows
@@ -18,62 +19,114 @@ from pgm_widgets.inference.temporal.results import Kind
 from pgm_widgets.inference.temporal.two_passes import block_length
 from pgm_widgets.models.temporal.base import at
 from pgm_widgets.models.temporal.dynamic import DynamicBayesNet
+from pgm_widgets.models.temporal.emissions.base import Emission
 
 # Kernels are compiled anew for each number of states up to this, for this many steps or more.
 _UNROLLED_STATES, _UNROLLED_STEPS = 12, 4000
 # Likelihoods that are worked out step by step should stay in the processor's cache.
-_BLOCK_ENTRIES = 2**16
+_BLOCK_ENTRIES = 2**15
+_EACH_ROW = np.arange(_BLOCK_ENTRIES, dtype=np.int32)
+
+
+class ChainTables(NamedTuple):
+    """A chain's numbers as the kernels take them: as logs for Viterbi, and else as they are.
+
+    `table(family)` gives the model's own. If a lone leaf is all that is emitted, `by_code` has a
+    row of likelihoods for each of its states, and one for no finding.
+    """
+
+    initial: Floats
+    transition: Floats
+    reverse: Floats
+    by_code: Floats | None
+    table: Callable[[str], Floats]
+    emission: Emission | None
+
+
+def chain_tables(
+    model: DynamicBayesNet,
+    table: Callable[[str], Floats],
+    emission: Emission | None,
+    in_logs: bool = False,
+) -> ChainTables:
+    """`model` gives the structure alone, so that Baum-Welch need not make one for each E-step."""
+    hidden, by_code = cast(str, model.chain_variable), None
+    initial, transition = table(at(hidden, 0)), table(at(hidden, "t"))
+    if in_logs:
+        initial, transition = _log(initial), _log(transition)
+    size = len(initial)
+    tiled = np.zeros((2, size, size + -size % TILE))
+    tiled[0, :, :size], tiled[1, :, :size] = transition, transition.T
+    if emission is None and len(model.leaves) == 1:
+        leaf = table(at(model.leaves[0], "t"))
+        by_code = np.ones((leaf.shape[1] + 1, size))
+        by_code[:-1] = leaf.T
+        by_code = _read_only(_log(by_code) if in_logs else _floored(by_code))
+    _read_only(tiled)
+    return ChainTables(_read_only(initial.copy()), tiled[0], tiled[1], by_code, table, emission)
 
 
 class _Chain:
-    """A model's tables and a query's likelihoods: as logs for Viterbi, and else as they are."""
+    """A chain's tables, which are the model's unless others are given, and a query's findings."""
 
-    def __init__(self, observations: Observations, hidden: str, in_logs: bool) -> None:
-        self.observations, self._hidden, self._in_logs = observations, hidden, in_logs
+    _in_logs = False
+
+    def __init__(
+        self, observations: Observations, hidden: str, tables: ChainTables | None = None
+    ) -> None:
+        self.observations, self._hidden = observations, hidden
         model = self._model = cast(DynamicBayesNet, observations.model)
-        steps, size = observations.steps, len(model.states(hidden))
-        needs = steps * (16 + size * (2 if in_logs else 16))
-        check_memory(f"{steps:,} steps of {size:,} states", needs)
-        self._size, unrolls = size, size <= _UNROLLED_STATES and steps >= _UNROLLED_STEPS
-        self._unroll = (0,) * size if unrolls else ()
-        self._looks_up = len(observations.tracks) == 1 and observations.values is None
-        prepare = _log if in_logs else _floored
+        if tables is None:
+            numbers = model.template.table, model.numeric_emission, self._in_logs
+            tables = model.plans.get(
+                ("chain", self._in_logs), partial(chain_tables, model, *numbers)
+            )
+        steps, size, tracks = observations.steps, len(tables.initial), observations.tracks
+        if (needs := steps * (16 + size * (2 if self._in_logs else 16))) > ALWAYS_AFFORDABLE:
+            check_memory(f"{steps:,} steps of {size:,} states", needs)
+        self._tables, self._size = tables, size
+        self._unroll = (0,) * size if size <= _UNROLLED_STATES and steps >= _UNROLLED_STEPS else ()
+        self._looks_up = len(tracks) == 1 and observations.values is None
         # For each variable with findings: its codes, and each code's likelihood by hidden state.
-        stored = prepare if self._looks_up else _log
-        self._sources = [
-            (track.codes, stored(track.through(self._emission(name))))
-            for name, track in observations.tracks.items()
-        ]
-        self._initial = prepare(model.table(at(hidden, 0)))
-        transition = model.table(at(hidden, "t"))
-        self._transition = _tiled(_log(transition) if in_logs else transition)
+        self._sources = [(track.codes, self._by_code(name)) for name, track in tracks.items()]
         self._carried = np.zeros(size + TILE)
         # The products that one step of one pass takes, and the most steps for one call.
-        self.step_cost = size * size + size * max(1, len(model.emitted))
+        self.step_cost = size * (size + (len(model.emitted) or 1))
         self.block = block_length(self.step_cost / 8)
         if not self._looks_up:
-            self.block = min(self.block, max(1, _BLOCK_ENTRIES // size))
+            self.block = min(self.block, _BLOCK_ENTRIES // size or 1)
+
+    def _by_code(self, variable: str) -> Floats:
+        track, usual = self.observations.tracks[variable], self._tables.by_code
+        if (
+            self._looks_up
+            and usual is not None
+            and variable != self._hidden
+            and not track.others[1:]
+        ):
+            return usual
+        table = track.through(self._emission(variable))
+        return _read_only(_floored(table) if self._looks_up and not self._in_logs else _log(table))
 
     def _emission(self, variable: str) -> Floats:
         if variable == self._hidden:
             return np.eye(self._size)
-        return self._model.table(at(variable, "t"))
+        return self._tables.table(at(variable, "t"))
 
     def _likelihoods(self, steps: slice) -> tuple[Floats, Codes, Floats | float]:
         """A table, the row of it for each step, and the logs of what was scaled out."""
         if self._looks_up:
             codes, table = self._sources[0]
             return table, codes[steps], 0.0
-        count = steps.stop - steps.start
-        logs, rows = np.zeros((count, self._size)), np.arange(count, dtype=np.int32)
+        count, observations = steps.stop - steps.start, self.observations
+        logs, shifts = np.zeros((count, self._size)), np.zeros(count)
         for codes, table in self._sources:
             logs += table[codes[steps]]
-        self.observations.add_log_densities(steps, logs)
-        if self._in_logs:
-            return logs, rows, 0.0
-        shifts = np.empty(count)
-        exponentiate_rows(logs, shifts)
-        return logs, rows, shifts
+        if (emission := self._tables.emission) and observations.values is not None:
+            emission.add_log_densities(observations.values, observations.first, steps, logs)
+        if not self._in_logs:
+            exponentiate_rows(logs, shifts)
+        return _read_only(logs), _EACH_ROW[:count], shifts
 
 
 class ChainMessages(_Chain):
@@ -82,27 +135,30 @@ class ChainMessages(_Chain):
     # The variables that have no place in a message.
     observed: frozenset[str] = frozenset()
 
-    def __init__(self, observations: Observations, hidden: str) -> None:
-        super().__init__(observations, hidden, in_logs=False)
+    def __init__(
+        self, observations: Observations, hidden: str, tables: ChainTables | None = None
+    ) -> None:
+        super().__init__(observations, hidden, tables)
         steps, size = observations.steps, self._size
-        self._reverse, self._pairs = _tiled(self._transition[:, :size].T), np.zeros((size, size))
+        self._pairs = np.zeros((size, size))
         # The smoothed rows hold gains until the backward pass reaches them.
         # One large block is also kept by the allocator from one E-step to the next; two are not.
-        self._filtered, self._smoothed = np.empty((2, steps, size))
-        self.log_totals = np.empty(steps)
+        both = np.empty((2, steps, size))
+        self._filtered, self._smoothed, self.log_totals = both[0], both[1], np.empty(steps)
 
     def forward(self, start: int, stop: int) -> int:
         """Filter. Return the step at which the message vanishes or underflows, or else -1."""
-        steps, totals = slice(start, stop), self.log_totals
+        steps, totals, observations = slice(start, stop), self.log_totals, self.observations
         table, rows, shifts = self._likelihoods(steps)
-        tables = (self._initial, self._transition, table, rows)
-        given = (self._unroll, *tables, self.observations.first, start, self._carried)
+        tables = (self._tables.initial, self._tables.transition, table, rows)
+        given = (self._unroll, *tables, observations.first, start, self._carried)
         if (stuck := chain.forward(*given, self._smoothed, self._filtered, totals)) >= 0:
             totals[stuck] = _log(totals[stuck])
             return stuck
-        np.negative(np.log(totals[steps], out=totals[steps]), out=totals[steps])
-        if isinstance(shifts := shifts + self.observations.log_scales(steps), np.ndarray):
-            totals[steps] += shifts
+        totals = totals[steps]
+        np.subtract(shifts, np.log(totals, totals), totals)
+        if isinstance(scales := observations.log_scales(steps), np.ndarray):
+            totals += scales
         return -1
 
     def log_messages(self, step: int) -> dict[tuple[str, ...], Floats]:
@@ -131,7 +187,7 @@ class ChainMessages(_Chain):
         steps = (self.observations.first, start, stop)
         beliefs = (self._carried, self._filtered, self._smoothed)
         pairs = self._pairs if counting else self._pairs[:0]
-        chain.backward(self._unroll, self._reverse, *steps, *beliefs, pairs)
+        chain.backward(self._unroll, self._tables.reverse, *steps, *beliefs, pairs)
 
     def beliefs(self, kind: Kind, variable: str, steps: slice) -> Floats:
         hidden = (self._filtered if kind == "filtered" else self._smoothed)[steps]
@@ -146,33 +202,34 @@ class ChainMessages(_Chain):
 
     def counts(self) -> dict[str, Floats]:
         """The expected uses of each table's entries."""
-        counts = {
-            at(self._hidden, 0): self._smoothed[self.observations.bounds[:-1]].sum(axis=0),
-            at(self._hidden, "t"): self._pairs * self._transition[:, : self._size],
-        }
+        bounds, moves = self.observations.bounds, at(self._hidden, "t")
+        begun = self._smoothed[bounds[:-1]].sum(0) if len(bounds) > 2 else self._smoothed[0].copy()
+        counts = {at(self._hidden, 0): begun, moves: self._pairs * self._tables.table(moves)}
         for leaf in self._model.leaves:
             table, track = self._emission(leaf), self.observations.track(leaf)
-            fits = track.through(table)
-            sums = np.zeros(fits.shape)
+            sums = np.zeros((track.missing + len(track.others), self._size))
             chain.tally(track.codes, self._smoothed, sums)
-            vague = slice(track.missing + 1, None)
-            shares = sums[vague] / np.where(fits[vague] > 0, fits[vague], 1)
-            spread = table * (shares.T @ track.scaled[0][1:])
-            counts[at(leaf, "t")] = sums[: track.missing].T + spread
+            counts[at(leaf, "t")] = found = sums[: track.missing].T.copy()
+            if track.others[1:]:
+                fits = track.through(table)[track.missing + 1 :]
+                shares = sums[track.missing + 1 :] / np.where(fits > 0, fits, 1)
+                found += table * (shares.T @ track.scaled[0][1:])
         return counts
 
     def predicted(self, step: int) -> dict[str, Floats]:
         """The belief at a filtered step before its findings."""
         if self.observations.first[step]:
-            return {self._hidden: self._model.table(at(self._hidden, 0))}
-        return {self._hidden: self._filtered[step - 1] @ self._transition[:, : self._size]}
+            return {self._hidden: self._tables.initial}
+        return {self._hidden: self._filtered[step - 1] @ self._tables.table(at(self._hidden, "t"))}
 
 
 class ChainPaths(_Chain):
     """The best path into each state."""
 
+    _in_logs = True
+
     def __init__(self, observations: Observations, hidden: str) -> None:
-        super().__init__(observations, hidden, in_logs=True)
+        super().__init__(observations, hidden)
         self._pointers = np.empty((observations.steps, self._size), np.uint16)
         # The best scores are kept only where a sequence or a call has ended.
         self._path = np.empty(observations.steps, np.int32)
@@ -181,7 +238,7 @@ class ChainPaths(_Chain):
     def extend_paths(self, start: int, stop: int) -> int:
         """Return a step that no path reaches, or else -1."""
         table, rows, _ = self._likelihoods(slice(start, stop))
-        tables = (self._initial, self._transition, table, rows)
+        tables = (self._tables.initial, self._tables.transition, table, rows)
         given = (self._unroll, *tables, self.observations.first, start, self._carried)
         return chain.extend_paths(*given, self._pointers, self._best_scores, self._path)
 
@@ -196,8 +253,8 @@ class ChainPaths(_Chain):
         """The best path's score for the first steps of a sequence."""
         if steps.stop == steps.start:
             return 0.0
-        scale = np.add.reduce(self.observations.log_scales(steps))
-        return float(self._best_scores[steps.stop - 1] + scale)
+        score, scales = self._best_scores[steps.stop - 1], self.observations.log_scales(steps)
+        return float(score + scales.sum() if isinstance(scales, np.ndarray) else score)
 
     def scores(self, step: int) -> dict[str, Floats]:
         """Just as the paths reach `step`: their log scores by last state, less the best one's."""
@@ -213,7 +270,7 @@ def _floored(table: Floats) -> Floats:
     return np.maximum(table, FLOOR) * (table > 0)
 
 
-def _tiled(matrix: Floats) -> Floats:
-    padded = np.zeros((len(matrix), len(matrix) + -len(matrix) % TILE))
-    padded[:, : len(matrix)] = matrix
-    return padded
+def _read_only(array: Floats) -> Floats:
+    """As a plan's arrays are, or each kernel would be compiled twice."""
+    array.setflags(False)
+    return array

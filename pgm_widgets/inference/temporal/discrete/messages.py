@@ -55,6 +55,23 @@ def forward_pass(messages: Messages) -> Pausing[float]:
     return float(messages.log_totals.sum())
 
 
+def both_passes(messages: ChainMessages) -> Pausing[bool]:
+    """Filter and smooth for `counts`, as a run would. Return False where the filter is stuck."""
+    steps, block = messages.observations.steps, messages.block
+    for start in range(0, steps, block):
+        if start:
+            yield
+        if messages.forward(start, min(start + block, steps)) >= 0:
+            return False
+    if messages.observations.weights is not None:
+        messages.weigh()
+    for stop in range(steps, 0, -block):
+        if steps > block // 8:
+            yield
+        messages.backward(max(0, stop - block), stop, True)
+    return True
+
+
 def check_possible(observations: Observations) -> None:
     """Raise `ImpossibleEvidence` if a forward pass of moderate cost proves it so."""
     if (step := _dead_end(observations)[0]) is not None:

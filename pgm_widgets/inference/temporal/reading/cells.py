@@ -1,6 +1,7 @@
 """The cells that a user gave for each variable, and their checking into arrays."""
 
 from collections.abc import Callable, Mapping, Set
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -70,11 +71,13 @@ class TrackReader:
 
     def __init__(self, variable: str, states: States) -> None:
         self._variable, self._states = variable, states
-        self._reader = StateReader(variable, states)
         self._others: list[Finding | None] = [None]
-        self._likelihoods = [np.ones(len(states))]
+        self._likelihoods: list[Floats] = []
         self._known: dict[Any, int] = {None: len(states)}
-        self._numbered = states == tuple(map(str, range(len(states))))
+
+    @cached_property
+    def _reader(self) -> StateReader:
+        return StateReader(self._variable, self._states)
 
     def codes(self, given: Any, where: Where) -> Codes:
         try:
@@ -91,8 +94,9 @@ class TrackReader:
                 positions, distinct = given.factorize()
                 return self._codes_of_states([*distinct, None])[positions]
         if isinstance(given, np.ndarray) and given.ndim == 1:
-            whole = given.dtype.kind in "iu" and self._numbered and len(given)
-            if whole and 0 <= given.min() <= given.max() < len(self._states):
+            whole = given.dtype.kind in "iu" and len(given) and _are_numbers(self._states)
+            # On a short array, these are several times as quick as min and max.
+            if whole and given[given.argmin()] >= 0 and given[given.argmax()] < len(self._states):
                 return given.astype(np.int32)
             if given.dtype.kind == "f":
                 distinct, positions = np.unique(given, return_inverse=True)
@@ -126,7 +130,13 @@ class TrackReader:
         return len(self._states) + len(self._others) - 1
 
     def track(self, codes: Codes) -> Track:
-        return Track(self._states, codes, tuple(self._others), np.array(self._likelihoods))
+        likelihoods = np.array([[1.0] * len(self._states), *self._likelihoods])
+        return Track(self._states, codes, tuple(self._others), likelihoods)
+
+
+@lru_cache(32)
+def _are_numbers(states: States) -> bool:
+    return states == tuple(map(str, range(len(states))))
 
 
 def unwrapped(cell: Any) -> Any:
@@ -180,7 +190,7 @@ def read_values(variable: str, given: Any, size: int | None, where: Where) -> Fl
             f"{variable} takes {each} at each step, and was given the shape {values.shape}. "
             "Several sequences go in sequences=."
         )
-    if np.isinf(values).any():
+    if np.count_nonzero(np.isinf(values)):
         name = where(variable, int(np.isinf(values).any(axis=1).argmax()))
         raise EvidenceError(f"{name} is infinite. None or NaN means not observed.")
     return np.ascontiguousarray(values)
@@ -188,7 +198,8 @@ def read_values(variable: str, given: Any, size: int | None, where: Where) -> Fl
 
 def check_counts(variable: str, values: Floats, where: Where) -> None:
     wrong = (values < 0) | (values > MAX_COUNT) | (np.floor(values) < values)
-    for step, part in np.argwhere(wrong)[:1].tolist():
+    if np.count_nonzero(wrong):
+        step, part = np.argwhere(wrong)[0].tolist()
         raise EvidenceError(
             f"{where(variable, step)} is {values[step, part]}, but Poisson emissions are counts: "
             f"whole numbers from 0 to {MAX_COUNT:g}."

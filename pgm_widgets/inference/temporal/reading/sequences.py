@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from pgm_widgets.core.arguments import FILE_OPTIONS, Options
+from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.cells import folded
 from pgm_widgets.core.domain import starts
 from pgm_widgets.core.errors import (
@@ -31,6 +32,7 @@ from pgm_widgets.inference.temporal.reading.cells import (
     DataOptions,
     Roles,
     TrackReader,
+    Where,
     check_counts,
     in_order,
     read_values,
@@ -57,6 +59,9 @@ def read_sequences(
     """
     if isinstance(evidence, Observations):
         return evidence
+    is_bare = steps is None and sequences is None and not (options or file)
+    if is_bare and (found := _read_bare(model, evidence)):
+        return found
     is_list = not isinstance(sequences, str | None)
     given = _listed(evidence, sequences) if is_list else [evidence]
     time, weights = ((file or {}).get(name) for name in ("time", "weights"))
@@ -85,6 +90,26 @@ def read_sequences(
     if pieces[1:] and (times := _times_of(pieces, steps)) is not None:
         observations = replace(observations, times=times)
     return observations if weights is None else weighted(observations, weights, source)
+
+
+def _read_bare(model: TemporalModel, given: Any) -> Observations | None:
+    """A lone list or array is one sequence as it stands. Laying it out would outlast its query."""
+    if len(model.emitted) != 1 or not (_is_plain(model, given) and len(given)):
+        return None
+    if model.missing_states():
+        return None
+    name, bounds = model.emitted[0], np.array((0, checked_steps(len(given))))
+    if (states := model.domain.get(name)) is None:
+        return Observations(model, bounds, {}, _numbers(model, name, given, model.emitted_size, at))
+    reader = TrackReader(name, states)
+    return Observations(model, bounds, {name: reader.track(reader.codes(given, at))})
+
+
+def _numbers(model: TemporalModel, name: str, given: Any, size: int | None, where: Where) -> Floats:
+    values = read_values(name, in_order(name, given, model.emitted_labels, where), size, where)
+    if model.emits_counts:
+        check_counts(name, values, where)
+    return values
 
 
 def _times_of(pieces: list[Cells], steps: int | None) -> Any:
@@ -179,7 +204,7 @@ def _with_states(model: Any, pieces: list[Cells]) -> TemporalModel:
 def _gather(model: TemporalModel, evidence: Any, roles: Roles, options: DataOptions) -> Cells:
     """Sort evidence in any form by variable."""
     if roles == NO_ROLES and not options and len(model.emitted) == 1:
-        if _is_plain(evidence):
+        if _is_plain(model, evidence):
             return Cells({model.emitted[0]: evidence})
         is_series = options is None and hasattr(evidence, "iloc") and evidence.ndim == 1
         if is_series and (cells := _tables().read_plain_series(model, evidence)):
@@ -225,9 +250,12 @@ def _gather(model: TemporalModel, evidence: Any, roles: Roles, options: DataOpti
     return Cells(found)
 
 
-def _is_plain(evidence: Any) -> bool:
+def _is_plain(model: TemporalModel, evidence: Any) -> bool:
     """Whether it is a bare list or array, of which there may be thousands to read."""
     if type(evidence) is np.ndarray:
+        has_rows = evidence.ndim == 2 and evidence.dtype.kind in "fiu"
+        if has_rows and model.emitted[0] not in model.domain:
+            return True
         return evidence.ndim == 1 and evidence.dtype.names is None
     return type(evidence) is list and not (evidence and hasattr(evidence[0], "keys"))
 
@@ -321,13 +349,11 @@ class _Reader:
                     self._readers[name] = TrackReader(name, domain[name])
                 array = self._readers[name].codes(given, cells.where)
             else:
-                rows = in_order(name, given, self._model.emitted_labels, cells.where)
-                if np.isnan(array := read_values(name, rows, self._size, cells.where)).all():
+                array = _numbers(self._model, name, given, self._size, cells.where)
+                if np.isnan(array).all():
                     array = array[:, :1]
                 else:
                     self._size = array.shape[1]
-                if self._model.emits_counts:
-                    check_counts(name, array, cells.where)
             if layout is None or layout.places is None:
                 places: Any = slice(self._total, self._total + len(array))
             else:

@@ -47,15 +47,13 @@ def gaussian_log_densities(
 
 
 @kernel
-def independent_log_densities(
-    values: Floats, means: Floats, variances: Floats, logs: Floats
-) -> None:
+def independent_log_densities(values: Floats, means: Floats, cov: Floats, logs: Floats) -> None:
     """Add to `logs[t]` the log densities of the components of `values[t]` that are not NaN."""
     states, size = means.shape
     scales, constants = np.empty((states, size)), np.empty((states, size))
     for state in range(states):
         for part in range(size):
-            scales[state, part] = np.sqrt(0.5) / np.sqrt(variances[state, part])
+            scales[state, part] = np.sqrt(0.5) / np.sqrt(cov[state, part, part])
             constants[state, part] = np.log(scales[state, part] / np.sqrt(np.pi))
     column, totals = np.empty(_BATCH), np.empty((states, _BATCH))
     for begin in range(0, len(values), _BATCH):

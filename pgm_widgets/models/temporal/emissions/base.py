@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -91,9 +90,20 @@ class Emission(ABC):
         """The emissions with these `parts`, of which only the first has been checked."""
 
     def with_parts(self, parts: Mapping[str, Floats]) -> Self:
-        """A copy with other numbers, which must be valid and in canonical shape."""
-        named = {part: finite(f"The fitted {part}", values) for part, values in parts.items()}
-        return replace(self, **named)  # type: ignore[type-var]
+        """A copy that takes over new arrays, which must be valid and in canonical shape."""
+        twin = object.__new__(type(self))
+        vars(twin).update(self._given)
+        for part, values in parts.items():
+            vars(twin)[part] = values = np.ascontiguousarray(values, np.float64)
+            if np.count_nonzero(np.isfinite(values)) < values.size:
+                raise ModelError(f"The fitted {part} must be finite numbers.")
+            values.setflags(False)
+        return twin
+
+    @property
+    def _given(self) -> dict[str, Any]:
+        """`vars`, without what has been worked out from them."""
+        return {name: value for name, value in vars(self).items() if name[0] != "_"}
 
     def reordered(self, order: Sequence[int] | Any) -> Self:
         """The emissions in which state i is what state `order[i]` was."""
@@ -136,4 +146,4 @@ class Emission(ABC):
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):
             return NotImplemented
-        return all(np.array_equal(value, vars(other)[key]) for key, value in vars(self).items())
+        return all(np.array_equal(value, vars(other)[key]) for key, value in self._given.items())

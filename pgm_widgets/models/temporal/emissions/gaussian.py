@@ -1,6 +1,7 @@
 """Gaussian emissions, whose covariances may be held diagonal or shared by all the states."""
 
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -39,6 +40,11 @@ class NormalNoise(Emission):
     @property
     def description(self) -> str:
         return " ".join([*self.constraints, super().description])
+
+    @property
+    def is_independent(self) -> bool:
+        """Whether the variances are all there is to each covariance."""
+        return bool(self.diagonal or self.cov.shape[1] == 1)
 
     @property
     def variances(self) -> Floats:
@@ -117,16 +123,20 @@ class Gaussian(NormalNoise):
         return {"means": self.mean, **self._noise_summary()}
 
     def add_log_densities(self, values: Floats, first: Bools, steps: slice, logs: Floats) -> None:
-        from pgm_widgets.models.temporal.emissions import _loops
+        import pgm_widgets.models.temporal.emissions._loops as loops
 
         values = values[steps]
-        if self.diagonal:
-            _loops.independent_log_densities(values, self.mean, self.variances.copy(), logs)
+        if self.is_independent:
+            loops.independent_log_densities(values, self.mean, self.cov, logs)
             return
         for seen, rows in patterns(values):
-            if seen.any():
-                whitened = whitening(self.cov, seen)
-                _loops.gaussian_log_densities(values, rows, self.mean, *whitened, logs)
+            if count := np.count_nonzero(seen):
+                whitened = self._whitened if count == len(seen) else whitening(self.cov, seen)
+                loops.gaussian_log_densities(values, rows, self.mean, *whitened, logs)
+
+    @cached_property
+    def _whitened(self) -> tuple[Floats, Floats]:
+        return whitening(self.cov, np.ones(self.cov.shape[1], np.bool_))
 
     def moments(self, values: Floats, beliefs: Floats, backwards: Backwards) -> Moments:
         mean, cov = np.empty(values.shape), np.empty((*values.shape, values.shape[1]))
