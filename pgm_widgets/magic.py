@@ -14,6 +14,7 @@ from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_exp
 from IPython.display import display
 
 from pgm_widgets.core.errors import ParseError, suggestion
+from pgm_widgets.core.garbage import uncollected
 from pgm_widgets.io.document import Document
 from pgm_widgets.io.language.completion import complete
 from pgm_widgets.io.language.hints import likely_typos
@@ -71,6 +72,7 @@ class ModelMagics(Magics):
     def note_cell(self, info: ExecutionInfo) -> None:
         self._running_cell = info.raw_cell or ""
 
+    @uncollected()
     def _show_cell(self, name: str, line: str, body: str) -> Any:
         # IPython tidies a cell's white space, and writing back needs the text as it was typed.
         typed, header = self._running_cell, f"%%pgm {line}\n"

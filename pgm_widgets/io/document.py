@@ -9,6 +9,7 @@ from typing import Any, get_args
 from pgm_widgets.core.arguments import listed, suggests_options
 from pgm_widgets.core.errors import EvidenceError, SettingError
 from pgm_widgets.core.evidence import named_cases
+from pgm_widgets.core.garbage import uncollected
 from pgm_widgets.inference.engine import Engine, Task
 from pgm_widgets.io.language.findings import checked_findings, checked_name, checked_times
 from pgm_widgets.io.language.reading import Setup, read
@@ -38,6 +39,7 @@ class Document(Setup):
     model: Model
 
     @staticmethod
+    @uncollected()
     def parse(text: str) -> "Document":
         script = split(text)
         model, setup = read(script)

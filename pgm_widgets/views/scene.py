@@ -134,7 +134,7 @@ class Node:
             return round(text + 2 * POINT + 14)
         return round(max(40, text * 1.15 + 24 if self.shape == "ellipse" else text + 20))
 
-    @property
+    @cached_property
     def height(self) -> float:
         if self.shape == "bars":
             if self.continuous:
@@ -173,7 +173,12 @@ class Node:
         return self.width - self.measures.padding if self.compact else self.bar[0] - 5
 
     def at(self, x: float, y: float) -> "Node":
-        return self if (x, y) == (self.x, self.y) else replace(self, x=float(x), y=float(y))
+        if (x, y) == (self.x, self.y):
+            return self
+        # Unlike `replace`, this keeps the measurements that have been made.
+        moved = object.__new__(Node)
+        vars(moved).update(vars(self), x=float(x), y=float(y))
+        return moved
 
 
 @dataclass(frozen=True)

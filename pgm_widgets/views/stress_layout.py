@@ -9,7 +9,7 @@ import numpy as np
 
 from pgm_widgets.core.arrays import Floats, Ints
 
-_PIVOTS, _ITERATIONS = 60, 40
+_PIVOTS, _ITERATIONS = 48, 30
 
 
 def stress_layout(count: int, ends: list[tuple[int, int]]) -> Floats:
@@ -19,24 +19,33 @@ def stress_layout(count: int, ends: list[tuple[int, int]]) -> Floats:
     squares = distances**2
     squares -= squares.mean(axis=0)
     squares -= squares.mean(axis=1, keepdims=True)
-    # Points of the plane are complex numbers here. The noise parts nodes that look alike.
-    places = np.linalg.svd(squares.T, full_matrices=False)[0][:, :2] @ [1, 1j]
-    places *= distances.max() / 2 / np.abs(places).max()
-    places += np.random.default_rng(0).normal(0, 0.1, (count, 2)) @ [1, 1j]
+    # einsum starts no threads, which would cost more than these products do.
+    axes = np.linalg.eigh(np.einsum("pn,qn->pq", squares, squares))[1][:, :-3:-1]
+    places = np.einsum("pa,pn->an", axes, squares)
+    places /= _lengths(places.T)[:, None]
+    places *= distances.max() / 2 / _lengths(places).max()
+    # The noise parts nodes that look alike.
+    places += np.random.default_rng(0).normal(0, 0.1, places.shape)
+    places, distances = places.astype(np.float32), distances.astype(np.float32)
 
-    moved = np.concatenate([sources, targets, np.tile(np.arange(count), len(pivots))])
-    anchors = np.concatenate([targets, sources, pivots.repeat(count)])
-    lengths = np.append(np.ones(2 * len(ends)), distances)
+    moved, anchors = np.append(sources, targets), np.append(targets, sources)
     # A pivot stands for its share of all the nodes.
-    weights = np.where(moved == anchors, 0, 1 / lengths.clip(min=1) ** 2)
-    weights[2 * len(ends) :] *= (count / len(pivots)) ** 0.5
-    totals = np.bincount(moved, weights)
+    weights = (distances > 0) / distances.clip(min=1) ** 2 * (count / len(pivots)) ** 0.5
+    totals = np.bincount(moved, minlength=count) + weights.sum(axis=0)
     for _ in range(_ITERATIONS):
-        offsets = places[moved] - places[anchors]
-        pulls = weights * (places[anchors] + offsets * (lengths / np.abs(offsets).clip(min=1e-9)))
-        wanted = (np.bincount(moved, pulls.real) + 1j * np.bincount(moved, pulls.imag)) / totals
-        places += 0.8 * (wanted - places)
-    return np.column_stack([places.real, places.imag])
+        # Each node is pushed away from those that are too near, and pulled to those too far.
+        offsets = places[:, None] - places[:, pivots, None]
+        pushes = np.einsum("apn,pn->an", offsets, weights * (distances / _lengths(offsets) - 1))
+        offsets = places.take(moved, axis=1) - places.take(anchors, axis=1)
+        offsets *= 1 / _lengths(offsets) - 1
+        pushes += [np.bincount(moved, along, count) for along in offsets]
+        places += 0.8 * pushes / totals
+    return places.T.astype(float)
+
+
+def _lengths(vectors: Floats) -> Floats:
+    """Along the first axis. None is 0, so that they can divide."""
+    return np.sqrt(np.einsum("a...,a...->...", vectors, vectors) + 1e-12)
 
 
 def _pivot_distances(count: int, sources: Ints, targets: Ints) -> tuple[Ints, Floats]:

@@ -1,6 +1,5 @@
 """The formats: how each is recognised, what it can hold, and what passes to and from it."""
 
-import gc
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -8,6 +7,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from pgm_widgets.core.errors import ModelError, listing
+from pgm_widgets.core.garbage import uncollected
 from pgm_widgets.io.formats.source import Source
 from pgm_widgets.models.base import Model, VariableKind
 from pgm_widgets.models.continuous.directed import GaussianNet
@@ -77,14 +77,8 @@ class Format:
     def read(self, source: Source) -> Contents:
         if not source.text or source.text.isspace():
             raise source.error("The file is empty.", 0)
-        # A reader makes many objects and no cycles. Scanning them would double a large file's time.
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
+        with uncollected():
             return self._imported(self.module).read(source)
-        finally:
-            if was_collecting:
-                gc.enable()
 
     def write(self, contents: Contents) -> Exported:
         writer, model = self._imported(self.writer or self.module), contents.model

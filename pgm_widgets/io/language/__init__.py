@@ -5,12 +5,14 @@ setup. `writing` goes the other way, and `revising` changes only the statements 
 concerns. All three leave what depends on the kind of model to `notations`.
 """
 
+from pgm_widgets.core.garbage import uncollected
 from pgm_widgets.io.language.reading import Setup, read
 from pgm_widgets.io.language.script import split
 from pgm_widgets.io.language.writing import write
 from pgm_widgets.models.base import Model
 
 
+@uncollected()
 def parse(text: str) -> Model:
     """The model that `text` describes. The text is parsed, never evaluated.
 

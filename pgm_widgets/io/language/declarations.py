@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, repeat
 from math import prod
 
 from pgm_widgets.core.domain import States, as_states
-from pgm_widgets.core.errors import suggestion
+from pgm_widgets.core.errors import TooLarge, suggestion
 from pgm_widgets.core.memory import check_memory
 from pgm_widgets.core.tables import MAX_TABLE_ENTRIES, Axes
 from pgm_widgets.io.language.hints import LINK_SIGNS, NORMAL_FORM, OTHER_NORMALS
@@ -31,8 +31,8 @@ _BYTES_PER_ENTRY = 32
 def mentions(script: Script) -> Iterator[tuple[Statement, Word]]:
     """Each variable that an arc, an edge or a header names, in reading order."""
     for statement in script:
-        if isinstance(statement, Links | Table | Coefficient):
-            yield from ((statement, word) for word in statement.scope)
+        if isinstance(statement, (Links, Table, Coefficient)):
+            yield from zip(repeat(statement), statement.scope)
 
 
 def declaration_lines(
@@ -130,8 +130,10 @@ class Declared:
                 f"With this, the tables have {self._entries:,} entries; the limit is "
                 f"{MAX_TABLE_ENTRIES:,}."
             )
-        with statement.blamed():
+        try:
             check_memory("Reading this table", _BYTES_PER_ENTRY * prod(shape))
+        except TooLarge as error:
+            raise statement.mistake(str(error)) from None
 
     def _declare(self, statement: Declaration) -> None:
         states = _checked_states(statement)

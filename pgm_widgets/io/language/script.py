@@ -12,7 +12,15 @@ from pgm_widgets.core.errors import ModelError, ParseError, TooLarge
 from pgm_widgets.io.language import statements as say
 from pgm_widgets.io.language.grammar import Head, parser
 from pgm_widgets.io.language.hints import explain
-from pgm_widgets.io.language.statements import Mistake, Script, Statement, depth_of, is_remark
+from pgm_widgets.io.language.shapes import read_by_shape
+from pgm_widgets.io.language.statements import (
+    Mistake,
+    Script,
+    Statement,
+    depth_of,
+    indent_of,
+    is_remark,
+)
 from pgm_widgets.io.language.words import BARE, Word, code_end, outline
 
 MAX_CHARACTERS = 256 * 2**20
@@ -42,7 +50,8 @@ def split(text: str) -> list[Statement]:
         raise ModelError(f"Expected the text of a model, not {type(text).__name__}. See load().")
     if len(text) > MAX_CHARACTERS:
         raise TooLarge(f"The text is past the limit of {MAX_CHARACTERS:,} characters.", len(text))
-    return read_lines(LINE_BREAK.split(text.removeprefix("\ufeff")))
+    text = text.removeprefix("\ufeff")
+    return read_lines(LINE_BREAK.split(text) if "\r" in text else text.split("\n"))
 
 
 def read_lines(lines: list[str], skip_mistakes: bool = False) -> list[Statement]:
@@ -90,7 +99,8 @@ def _statement(lines: list[str], start: int) -> Statement:
     if is_remark(line) or (start == 0 and line.startswith("%%pgm")):
         return Statement((line,))
     try:
-        head = plain_series(line) or parse_line(Statement((line,)), 0, "statement")
+        head = read_by_shape(line) or plain_series(line)
+        head = head or parse_line(Statement((line,)), 0, "statement")
     except Mistake as mistake:
         if re.match(r"\s*[\d.]+[\s,%/]+[\d.]", line) and ":" not in line:
             mistake.reason = "Numbers belong after a header such as P(A) =, or in its rows."
@@ -117,12 +127,14 @@ def plain_series(line: str) -> Head | None:
 
 def _end_of_rows(lines: list[str], start: int) -> int:
     """Rows are the lines that are indented further than their header."""
-    depth, end = depth_of(lines[start]), start + 1
-    for at in range(start + 1, len(lines)):
-        if not is_remark(lines[at]):
-            if depth_of(lines[at]) <= depth:
-                break
-            end = at + 1
+    header, end = lines[start], start + 1
+    deeper = indent_of(header) + " "
+    for line in map(lines.__getitem__, range(end, len(lines))):
+        if not (line.startswith(deeper) or is_remark(line) or depth_of(line) > depth_of(header)):
+            break
+        end += 1
+    while is_remark(lines[end - 1]):
+        end -= 1
     return end
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, filterfalse, product
 from typing import Any, NamedTuple
 
 from pgm_widgets.core.errors import PGMError
@@ -102,7 +102,7 @@ class Links(Statement):
 
     @property
     def scope(self) -> Words:
-        return tuple(word for group in self.groups for word in group)
+        return tuple(chain(*self.groups))
 
     @property
     def pairs(self) -> list[tuple[Word, Word]]:
@@ -114,9 +114,11 @@ class Links(Statement):
         return self._joined(two_headed=True)
 
     def _joined(self, two_headed: bool) -> list[tuple[Word, Word]]:
-        sides = zip(pairwise(self.groups), self.signs, strict=True)
-        wanted = (ends for ends, sign in sides if (sign.text == "<->") == two_headed)
-        return [(a, b) for left, right in wanted for a in left for b in right]
+        pairs: list[tuple[Word, Word]] = []
+        for at, sign in enumerate(self.signs):
+            if (sign.text == "<->") == two_headed:
+                pairs += product(self.groups[at], self.groups[at + 1])
+        return pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,8 +155,7 @@ class Table(Statement):
     def is_normal(self) -> bool:
         if self.numbers is not None:
             return bool(re.match(r"(?i)normal\b", self.numbers.text))
-        row = next((line for line in self.lines[1:] if not is_remark(line)), "")
-        return not self.rule and bool(re.search(r"(?i):\s*normal\s*\(", outline(row)))
+        return not self.rule and self._first_row_calls("normal")
 
     @property
     def is_bare_normal(self) -> bool:
@@ -170,8 +171,12 @@ class Table(Statement):
             return self.rule.text if self.rule.text in FORMULAS else ""
         if self.is_normal:
             return "normal"
-        row = next((line for line in self.lines[1:] if not is_remark(line)), "")
-        return "poisson" if re.search(r"(?i):\s*poisson\s*\(", outline(row)) else ""
+        return "poisson" if self._first_row_calls("poisson") else ""
+
+    def _first_row_calls(self, name: str) -> bool:
+        row = next(filterfalse(is_remark, self.lines[1:]), "")
+        has_call = "(" in row or "（" in row
+        return has_call and bool(re.search(rf"(?i):\s*{name}\s*\(", outline(row)))
 
     @property
     def is_formula(self) -> bool:

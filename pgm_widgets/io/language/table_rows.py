@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from itertools import product, repeat
 from math import fsum, isfinite, prod
 from operator import getitem
 
@@ -185,6 +187,8 @@ class RowIndex:
 
 def read_table(table: Table, axes: Axes) -> Floats:
     """The numbers of `table`, with an axis per variable; a conditional table's are normalised."""
+    if (plain := _plain_table(table, axes)) is not None:
+        return plain
     if table.numbers is not None:
         values, lines = _single_row(table, table.numbers, axes), {0: 0}
     elif len(axes) < 2:
@@ -211,6 +215,37 @@ def read_table(table: Table, axes: Axes) -> Floats:
             place = int(np.argmax(np.abs(sums - 1) > ROW_SUM_RENORMALISED + 1e-12))
             reason, at = f"{error}{_sum_hint(values, sums[place])}", line_of(place)
             raise table.mistake(reason, row_cells(table, at)[0], at) from None
+
+
+def _plain_table(table: Table, axes: Axes) -> Floats | None:
+    """A short cut for a whole table as `to_text` writes it: in order, and with nothing to judge."""
+    states = [states for _, states in axes]
+    shape = list(map(len, states))
+    if table.numbers and len(axes) == 1:
+        tails = [table.numbers.text]
+    elif len(axes) > 1 and len(table.lines) - 1 == prod(shape[:-1]):
+        heads, _, tails = zip(*map(str.partition, table.lines[1:], repeat(":")), strict=True)  # type: ignore[assignment]
+        if "\n".join(map(str.lstrip, heads)) != _labels(*states[:-1]):
+            return None
+    else:
+        return None
+    if set(map(str.count, tails, repeat(","))) != {shape[-1] - 1}:
+        return None
+    try:
+        numbers = list(map(float, ",".join(tails).split(",")))
+    except ValueError:
+        return None
+    sums = list(map(sum, zip(*[iter(numbers)] * shape[-1], strict=True)))
+    is_valid = isfinite(sum(sums)) and min(numbers) >= 0
+    if is_valid and table.conditional and not table.is_utility:
+        is_valid = max(1 - min(sums), max(sums) - 1) <= ROW_SUM_KEPT
+    return np.array(numbers).reshape(shape) if is_valid else None
+
+
+@lru_cache(16)
+def _labels(*states: States) -> str:
+    """Those of all the rows, a line each."""
+    return "\n".join(map(", ".join, product(*(map(spell, axis) for axis in states))))
 
 
 def typed_table(title: str, axes: Axes, values: Floats, cells: Callable[[int], Words]) -> Floats:

@@ -1,10 +1,11 @@
-"""A plain series is read without the grammar, and must mean the same."""
+"""Plain series and lines of a known shape are read by short cuts, and must mean the same."""
 
 from itertools import product
 
 import pytest
 
 from pgm_widgets.io.language.script import parse_line, plain_series, split
+from pgm_widgets.io.language.shapes import read_by_shape
 from pgm_widgets.io.language.statements import Statement
 from tests.io.language.strategies import AWKWARD
 
@@ -36,4 +37,27 @@ def test_awkward_names_read_as_the_grammar_reads_them(form):
     plain = list(filter(plain_series, lines))
     assert len(plain) > 500
     for line in plain:
+        assert_reads_as_the_grammar_reads_it(line)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{0}, {1} -> {0} <-> {1}",
+        " {0}--{1}",
+        "{0} {1}",
+        "{0} {1}: {1}, b",
+        "P({0} | {1}, c):",
+        "{0}({1}) =  -0.5, 1/2 ",
+        "factor({0},{1}) = {1}",
+        "position {0} = 1, {1}",
+    ],
+)
+def test_a_line_reads_by_its_shape_as_the_grammar_reads_it(form):
+    keywords = ["p", "U", "Factor", "potential", "do", "utility", "DECİSİON", "fitted", "over"]
+    names = [*AWKWARD[::3], *keywords, "V12", "0", "a-b", "1.5", "<5", "心情", "normal", "noisy_or"]
+    lines = [form.format(*pair) for pair in product(names, repeat=2) if "\n" not in "".join(pair)]
+    shaped = list(filter(read_by_shape, lines))
+    assert len(shaped) > 20
+    for line in shaped:
         assert_reads_as_the_grammar_reads_it(line)
