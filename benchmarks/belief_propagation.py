@@ -1,8 +1,9 @@
-"""100 undamped parallel iterations of sum-product on random grids, beside PGMax's compiled run.
+"""100 parallel iterations of sum-product on random grids, beside PGMax's compiled run.
 
-Ours is a whole `pgm.infer` in double precision on one core, with the residual and the Bethe free
-energy of every iteration. PGMax runs in single precision under `jax.jit`, may use every core, and
-has built its graph and compiled beforehand. The 512 x 512 figures are from a fresh process.
+Ours is a whole `pgm.infer` in double precision, with the residual and the Bethe free energy of
+every iteration. PGMax runs in single precision under `jax.jit`, and has built its graph and
+compiled beforehand. Both may use every core. PGMax damps logs and we damp probabilities, so damped
+runs agree only once they have converged. The 512 x 512 figures are from a fresh process.
 """
 
 import multiprocessing
@@ -18,8 +19,12 @@ from benchmarks.harness import Table, duration, median_time, ratio, timed
 
 _ITERATIONS = 100
 _ENGINE = pgm.BeliefPropagation("parallel", damping=0, max_iterations=_ITERATIONS, tolerance=0)
-# The side and the number of states.
-_GRIDS = [(32, 2), (100, 2), (256, 2), (64, 5), (64, 16)]
+# The side, the number of states, and the damping.
+_GRIDS = [
+    *((side, 2, 0.5) for side in (32, 100, 256)),
+    (100, 2, 0.0),
+    *((64, states, 0.5) for states in (5, 12, 16)),
+]
 
 
 def measure() -> list[Table]:
@@ -35,7 +40,7 @@ def _grid(side: int, states: int):
     return pgm.grid(*map(np.exp, _log_potentials(side, states)))
 
 
-def _compiled_pgmax(side: int, states: int):
+def _compiled_pgmax(side: int, states: int, damping: float):
     import jax
     import jax.extend
 
@@ -54,7 +59,7 @@ def _compiled_pgmax(side: int, states: int):
 
     @jax.jit
     def run(arrays):
-        ended = inferer.run(arrays, num_iters=_ITERATIONS, damping=0.0, temperature=1.0)
+        ended = inferer.run(arrays, num_iters=_ITERATIONS, damping=damping, temperature=1.0)
         return infer.get_marginals(inferer.get_beliefs(ended))[cells]
 
     return lambda: np.asarray(run(arrays)).ravel()
@@ -62,19 +67,20 @@ def _compiled_pgmax(side: int, states: int):
 
 def _beside_pgmax() -> Table:
     rows = []
-    for side, states in _GRIDS:
-        model, peer = _grid(side, states), _compiled_pgmax(side, states)
+    for side, states, damping in _GRIDS:
+        model, peer = _grid(side, states), _compiled_pgmax(side, states, damping)
+        engine = _ENGINE.with_settings({"damping": damping})
 
-        def ours(model=model):
-            return pgm.infer(model, engine=_ENGINE).probs
+        def ours(model=model, engine=engine):
+            return pgm.infer(model, engine=engine).probs
 
         difference = np.abs(ours() - peer()).max()
         assert difference < 1e-4, f"the beliefs differ by {difference}"
         theirs, seconds = median_time(peer, 2.0), median_time(ours)
         times = duration(theirs), duration(seconds), ratio(theirs, seconds)
-        rows.append([f"{side} x {side}", states, *times, f"{difference:.0e}"])
-    columns = ["Grid", "States", "PGMax", "pgm_widgets", "Ratio", "Largest difference in a belief"]
-    return Table("Beside PGMax", columns, rows)
+        rows.append([f"{side} x {side}", states, damping, *times, f"{difference:.0e}"])
+    columns = ["Grid", "States", "Damping", "PGMax", "pgm_widgets", "Ratio"]
+    return Table("Beside PGMax", [*columns, "Largest difference in a belief"], rows)
 
 
 def _large_grid_figures() -> list[str]:

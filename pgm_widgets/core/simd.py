@@ -4,7 +4,7 @@ A loop over 2 to 30 entries costs more to enter than to run, and numba vectorise
 code. A row of a length that is known at compile time does the same work several times as fast.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -27,6 +27,12 @@ class _Vector(types.Type):
 
     @property
     def native(self) -> Any:
+        # At every branch, LLVM takes apart a long vector whose length is no power of 2.
+        padded = 1 << (self.length - 1).bit_length()
+        return ir.VectorType(ir.DoubleType(), padded if padded > 8 else self.length)
+
+    @property
+    def stored(self) -> Any:
         return ir.VectorType(ir.DoubleType(), self.length)
 
 
@@ -41,7 +47,15 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, vector: _V
     data = context.make_array(signature.args[0])(context, builder, values[0]).data
     row = context.cast(builder, values[1], signature.args[1], types.int64)
     first = builder.gep(data, [builder.mul(row, row.type(vector.length))])
-    return builder.bitcast(first, vector.native.as_pointer())
+    return builder.bitcast(first, vector.stored.as_pointer())
+
+
+def _picked(builder: Any, value: Any, places: Sequence[int], count: int) -> Any:
+    """The entries at `places`, and then zeros, `count` in all."""
+    mask = [*places, *[value.type.count] * (count - len(places))]
+    return builder.shuffle_vector(
+        value, value.type(None), ir.VectorType(cgutils.int32_t, count)(mask)
+    )
 
 
 def _spread(builder: Any, value: Any, vector: _Vector) -> Any:
@@ -49,7 +63,7 @@ def _spread(builder: Any, value: Any, vector: _Vector) -> Any:
     if value.type == vector.native:
         return value
     first = builder.insert_element(vector.native(None), value, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, vector.length)(None))
+    return _picked(builder, first, [0] * vector.native.count, vector.native.count)
 
 
 @intrinsic
@@ -84,7 +98,8 @@ def load(_: Any, array: Any, row: Any, like: Any) -> Any:
     vector = _Vector(len(like))
 
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values, vector), align=8)
+        row = builder.load(_address(context, builder, signature, values, vector), align=8)
+        return _picked(builder, row, range(vector.length), vector.native.count)
 
     return vector(array, row, like), code
 
@@ -92,7 +107,8 @@ def load(_: Any, array: Any, row: Any, like: Any) -> Any:
 @intrinsic
 def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, signature, values, vector), align=8)
+        row = _picked(builder, values[2], range(vector.length), vector.length)
+        builder.store(row, _address(context, builder, signature, values, vector), align=8)
 
     return types.none(array, row, vector), code
 
@@ -108,8 +124,7 @@ def entry(_: Any, vector: Any, index: Any) -> Any:
 @intrinsic
 def flip(_: Any, vector: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        backward = ir.VectorType(cgutils.int32_t, vector.length)([*range(vector.length)][::-1])
-        return builder.shuffle_vector(values[0], values[0], backward)
+        return _picked(builder, values[0], range(vector.length)[::-1], vector.native.count)
 
     return vector(vector), code
 
@@ -118,9 +133,10 @@ def flip(_: Any, vector: Any) -> Any:
 def total(_: Any, vector: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         double, name = ir.DoubleType(), f"llvm.vector.reduce.fadd.v{vector.length}f64"
-        kind = ir.FunctionType(double, [double, vector.native])
+        kind = ir.FunctionType(double, [double, vector.stored])
         function = cgutils.get_or_insert_function(builder.module, kind, name)
-        return builder.call(function, [double(-0.0), values[0]], fastmath=("reassoc",))
+        row = _picked(builder, values[0], range(vector.length), vector.length)
+        return builder.call(function, [double(-0.0), row], fastmath=("reassoc",))
 
     return types.float64(vector), code
 

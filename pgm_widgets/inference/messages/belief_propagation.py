@@ -20,6 +20,7 @@ from pgm_widgets.inference.messages.decoding import Decoder
 from pgm_widgets.inference.messages.iterations import Damping, Extrapolation, IterativeRun, is_due
 from pgm_widgets.inference.messages.messages import (
     LargestFirst,
+    MadeAhead,
     Messages,
     Passing,
     Schedule,
@@ -27,6 +28,7 @@ from pgm_widgets.inference.messages.messages import (
     factor_belief,
     uniform_messages,
 )
+from pgm_widgets.inference.messages.pairs import ParallelPairs
 from pgm_widgets.inference.messages.problem import Problem
 from pgm_widgets.inference.messages.records import message_sent
 from pgm_widgets.models.base import counted
@@ -80,9 +82,10 @@ class BeliefPropagation(Engine):
         # The evidence becomes a factor on each variable. `passes` is None if a loop is left.
         problem = Problem(query, prune=False)
         passes, maximize = problem.two_passes(), query.task == "most_probable"
-        messages = uniform_messages(problem, maximize, self.schedule, is_tree=passes is not None)
+        is_tree, damping = passes is not None, float(self.damping or 0)
+        messages = uniform_messages(problem, maximize, self.schedule, damping, is_tree)
         run = _MaxProduct if maximize else _SumProduct
-        return run(self, messages, passes, self.tolerance_on(is_tree=passes is not None))
+        return run(self, messages, passes, self.tolerance_on(is_tree))
 
     def tolerance_on(self, is_tree: bool) -> float:
         return min(self.tolerance, _EXACT_TOLERANCE) if is_tree else self.tolerance
@@ -148,6 +151,8 @@ class Propagation(IterativeRun[Result]):
             return self._largest_first
         if self._rng is not None:
             return Schedule(messages, self._rng.permutation(edges), damping)
+        if isinstance(messages, ParallelPairs):
+            return MadeAhead(messages, range(edges), damping)
         if not messages.in_place:
             return Schedule(messages, range(edges), damping)
         return Schedule(messages, back_and_forth(edges, iteration), damping)

@@ -1,7 +1,7 @@
 """A run's messages from factors to variables, and the schedules that send them.
 
-`LogMessages` serve any model. `PairMessages` are the same numbers without logs, where that is safe:
-on grids they are 25 to 45 times as fast. The textbook's steps are all in `LogMessages`.
+`LogMessages` serve any model, and have all the textbook's steps. `pairs.py` makes the same numbers
+without logs, where that is safe: on grids, tens of times as fast.
 """
 
 from typing import Any, Generic, Literal, Protocol, TypeVar
@@ -13,17 +13,17 @@ from pgm_widgets.core.errors import ModelError, listing
 from pgm_widgets.core.factor import Factor
 from pgm_widgets.core.frozen import writable
 from pgm_widgets.core.run import Pausing
-from pgm_widgets.inference.messages._loops import log_messages, pair_messages
+from pgm_widgets.inference.messages._loops import log_messages
 from pgm_widgets.inference.messages._loops.message_graph import MessageGraph
-from pgm_widgets.inference.messages._loops.pair_messages import PairGraph
-from pgm_widgets.inference.messages.plan import MessagePlan, over_all
+from pgm_widgets.inference.messages.pairs import (
+    PairMessages,
+    ParallelOdds,
+    ParallelPairs,
+    pair_graph,
+)
+from pgm_widgets.inference.messages.plan import over_all
 from pgm_widgets.inference.messages.problem import Problem
 
-# Probabilities serve if no table's entries differ by more than 1e6, and no product of the messages
-# into one variable can fall below exp(-200).
-_MILD_TABLE = np.log(1e6)
-_MILD_VARIABLE = 200.0
-_MOST_STATES = 256
 # How far below the log of every positive probability of the model a log message may sink.
 _FLOOR_MARGIN = 1e4
 # Sending the largest change first takes this many times as long, since it ranks the neighbours.
@@ -150,74 +150,6 @@ class LogMessages:
         return self.arrays.incoming
 
 
-class PairMessages:
-    """The same messages as `LogMessages` keeps, with a row of probabilities per edge."""
-
-    weights = None
-
-    def __init__(self, problem: Problem, pairs: PairGraph, maximize: bool, in_place: bool) -> None:
-        self.problem, self.plan, self.cost = problem, problem.plan, problem.plan.entries
-        self.maximize, self.in_place, self._pairs = maximize, in_place, pairs
-        count = pairs.tables.shape[1]
-        tops = problem.by_variable(problem.log_local, np.maximum)
-        self._local = np.exp(problem.log_local.reshape(-1, count) - tops[:, None])
-        self._log_constant = self.plan.log_constant + float(tops.sum())
-        self._messages = np.full((self.plan.edges, count), 1 / count)
-        self._sent = self._messages if in_place else np.empty_like(self._messages)
-        self._beliefs = np.empty_like(self._local)
-        self._gather(self._beliefs, 0, self.plan.variables)
-
-    def send(self, edges: range | Ints, damping: float) -> float:
-        assert isinstance(edges, range), "The kernel for pairs makes sweeps only."
-        arrays = self._pairs, self._local, self._messages, self._beliefs, self._sent
-        settings = damping, self.in_place, self.maximize
-        return pair_messages.send(*arrays, edges.start, edges.stop, edges.step, *settings)
-
-    def commit(self) -> None:
-        self._messages, self._sent = self._sent, self._messages
-
-    def update_beliefs(self) -> Pausing[float]:
-        return over_all(self.plan.variable_ranges, self._gather, self._beliefs)
-
-    def bethe_log_z(self) -> Pausing[float]:
-        arrays = self._pairs, self._local, self._messages, self._beliefs
-        total = yield from over_all(self.plan.variable_ranges, pair_messages.bethe_log_z, *arrays)
-        return self._log_constant + total
-
-    def beliefs(self) -> Floats:
-        beliefs = np.empty_like(self._local)
-        self._gather(beliefs, 0, self.plan.variables)
-        return beliefs.ravel()
-
-    def belief(self, variable: int) -> Floats:
-        self._gather(self._beliefs, variable, variable + 1)
-        return self._beliefs[variable].copy()
-
-    def message(self, edge: int, newest: bool = False) -> Floats:
-        return (self._sent if newest else self._messages)[edge].copy()
-
-    def log_toward_factor(self, edge: int) -> Floats:
-        with np.errstate(divide="ignore"):
-            return np.log(self._beliefs[self._pairs.receiver[edge]] / self._messages[edge])
-
-    def logs(self) -> Floats:
-        return np.log(self._messages).ravel()
-
-    def restart_from(self, logs: Floats) -> None:
-        rows = logs.reshape(self._messages.shape)
-        # No true message has entries further apart than its table's, and nor may these.
-        weights = np.exp(rows - rows.max(axis=1, keepdims=True)).clip(self.plan.graph.tables.min())
-        self._messages[:] = weights / weights.sum(axis=1, keepdims=True)
-
-    def logs_toward_factors(self) -> Floats:
-        # A belief that has underflowed is still no zero: only `log_local` may rule a state out.
-        beliefs = np.maximum(self._beliefs, 1e-300)
-        return np.log(beliefs[self._pairs.receiver] / self._messages).ravel()
-
-    def _gather(self, beliefs: Floats, first: int, last: int) -> None:
-        pair_messages.update_beliefs(self._pairs, self._local, self._messages, beliefs, first, last)
-
-
 Messages = LogMessages | PairMessages
 
 
@@ -247,6 +179,14 @@ class Schedule(Generic[Passed]):
     def residual(self) -> float:
         # Two passes over a tree leave nothing for a further message to change.
         return 0.0 if self.two_passes else max(self.residuals)
+
+
+class MadeAhead(Schedule[ParallelPairs]):
+    """A parallel iteration whose messages were made with the last beliefs."""
+
+    @property
+    def residual(self) -> float:
+        return self.messages.residual
 
 
 class LargestFirst(Schedule[Any]):
@@ -301,27 +241,16 @@ def factor_belief(messages: Messages, names: tuple[str, ...]) -> Factor:
     )
 
 
-def uniform_messages(problem: Problem, maximize: bool, schedule: str, is_tree: bool) -> Messages:
+def uniform_messages(
+    problem: Problem, maximize: bool, schedule: str, damping: float, is_tree: bool
+) -> Messages:
     """The quickest kind that suits the model and the schedule."""
     in_place = schedule != "parallel"
     if not is_tree and schedule not in ("random", "residual"):
-        pairs = problem.query.model.plans.get("pairs", lambda: _pair_graph(problem.plan))
+        pairs = problem.query.model.plans.get("pairs", lambda: pair_graph(problem.plan))
+        if pairs is not None and in_place:
+            return PairMessages(problem, pairs, maximize)
         if pairs is not None:
-            return PairMessages(problem, pairs, maximize, in_place)
+            kind = ParallelOdds if len(pairs.states) == 2 else ParallelPairs
+            return kind(problem, pairs, maximize, damping)
     return LogMessages(problem, maximize, in_place, relative=is_tree)
-
-
-def _pair_graph(plan: MessagePlan) -> PairGraph | None:
-    graph, count = plan.graph, int(plan.cardinalities[0])
-    if plan.edges != 2 * plan.factors or plan.has_zeros or (plan.cardinalities != count).any():
-        return None
-    widest, degree = plan.log_ranges.max(), np.diff(graph.edge_start).max()
-    is_mild = widest <= _MILD_TABLE and degree * (widest + np.log(count)) <= _MILD_VARIABLE
-    if count > _MOST_STATES or not is_mild:
-        return None
-    tables = graph.tables.reshape(-1, count, count)
-    both_ways = np.ascontiguousarray(np.concatenate([tables, tables.transpose(0, 2, 1)]))
-    sender, reverse, table = np.empty((3, plan.edges), np.uint32)
-    pair_messages.pair_edges(graph, count, sender, reverse, table)
-    edge_start, receiver = graph.edge_start.astype(np.uint32), graph.edge_variable.astype(np.uint32)
-    return PairGraph(edge_start, receiver, sender, reverse, table, both_ways, tuple(range(count)))

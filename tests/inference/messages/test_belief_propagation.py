@@ -6,6 +6,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pgm_widgets as pgm
+from pgm_widgets.core.threads import set_threads
+from pgm_widgets.inference.messages import pairs
 from tests import oracle
 from tests.inference.messages import cases
 
@@ -111,6 +113,49 @@ def test_probabilities_and_logs_give_the_same_run(states, schedule):
     quick, general = (pgm.most_probable(model, engine=engine) for model in (grid, mixed))
     for name, series in quick.history.items():
         assert_allclose(series, general.history[name], rtol=1e-9)
+
+
+def _strong_pairs(states, digits):
+    """A random graph whose tables all differ, and whose entries differ by so many digits."""
+    rng = np.random.default_rng(states)
+    scopes = [(at, (at + step) % 150) for at in rng.permutation(150).tolist() for step in (1, 17)]
+    tables = 10.0 ** rng.choice([0, 2, digits], (len(scopes), states, states))
+    return pgm.MarkovNet(dict(zip(scopes, tables, strict=True)))
+
+
+@pytest.mark.parametrize("states", [2, 3])
+# In logs, the residual of a tiny entry is measured in another way.
+@pytest.mark.parametrize(("digits", "series"), [(3, "residual"), (5.9, "free_energy")])
+def test_parallel_pieces_give_the_run_in_logs_on_any_threads(states, digits, series, monkeypatch):
+    monkeypatch.setattr(pairs, "_PIECE", 900)
+    model, runs = _strong_pairs(states, digits), []
+    mixed = pgm.MarkovNet([*model.factors, pgm.Factor({"lone": 1}, [1])])
+    engine = pgm.BeliefPropagation("parallel", damping=0.3, max_iterations=4)
+    general = pgm.infer(mixed, {"7": "1"}, engine=engine)
+    try:
+        for threads in (1, 3):
+            set_threads(threads)
+            runs.append(pgm.infer(model, {"7": "1"}, engine=engine))
+    finally:
+        set_threads(None)
+    assert_allclose(runs[0].probs, general.probs[:-1], rtol=1e-9)
+    assert runs[0].probs.tolist() == runs[1].probs.tolist()
+    assert_allclose(runs[0].history[series], general.history[series], rtol=1e-9)
+    assert runs[0].history[series].tolist() == runs[1].history[series].tolist()
+
+
+@pytest.mark.parametrize("states", [2, 3])
+def test_parallel_steps_are_those_in_logs(states):
+    grid = cases.random_grid(3, states)
+    mixed = pgm.MarkovNet([*grid.factors, pgm.Factor({"lone": 1}, [1])])
+    engine = pgm.BeliefPropagation("parallel", damping=0.3, max_iterations=2)
+    quick, general = (pgm.start(model, engine=engine) for model in (grid, mixed))
+    for step, expected in zip(iter(quick.step, None), iter(general.step, None), strict=True):
+        assert step.residual == pytest.approx(expected.residual)
+        assert_allclose([step.previous, step.message], [expected.previous, expected.message])
+        assert_allclose(step.inputs[0].outcome, expected.inputs[0].outcome)
+    whole = pgm.infer(grid, engine=engine)
+    assert quick.result().history["residual"].tolist() == whole.history["residual"].tolist()
 
 
 def test_the_free_energy_of_a_symmetric_ring_has_a_closed_form():

@@ -23,7 +23,6 @@ from pgm_widgets.core.simd import (
     subtract,
     total,
 )
-from pgm_widgets.inference.messages._loops.message_graph import MessageGraph
 
 Indices = NDArray[np.uint32]
 
@@ -32,6 +31,7 @@ class PairGraph(NamedTuple):
     """The edges of a `MessageGraph` whose factors are pairs and whose variables have k states.
 
     `tables[table[e]]` has a row for each state of `sender[e]`; `reverse[e]` is the edge back.
+    `backward` has an edge of each factor, that to its earlier variable, in rising order.
     `states` is 0, ..., k - 1. A tuple's length is part of its type, so kernels are compiled per k.
     """
 
@@ -39,23 +39,10 @@ class PairGraph(NamedTuple):
     receiver: Indices
     sender: Indices
     reverse: Indices
+    backward: Indices
     table: Indices
     tables: Floats
     states: tuple[int, ...]
-
-
-@lean_kernel
-def pair_edges(
-    graph: MessageGraph, count: int, sender: Indices, reverse: Indices, table: Indices
-) -> None:
-    """Fill in a `PairGraph`'s edges, for tables that are followed by their transposes."""
-    distinct = len(graph.tables) // (count * count)
-    for factor in range(len(graph.table_start)):
-        first, second = graph.scope_edges[2 * factor], graph.scope_edges[2 * factor + 1]
-        sender[first], sender[second] = graph.edge_variable[second], graph.edge_variable[first]
-        reverse[first], reverse[second] = second, first
-        table[second] = graph.table_start[factor] // (count * count)
-        table[first] = table[second] + distinct
 
 
 @innermost
@@ -98,42 +85,26 @@ def _message(pairs: PairGraph, heard: Any, edge: Any, maximize: bool) -> Any:
     return message
 
 
-@lean_kernel
-def send(
-    pairs: PairGraph,
-    local: Floats,
-    messages: Floats,
-    beliefs: Floats,
-    target: Floats,
-    start: int,
-    stop: int,
-    step: int,
-    damping: float,
-    in_place: bool,
-    maximize: bool,
-) -> float:
-    """As `log_messages.send`, for a range of edges whose `step` is 1 or -1."""
-    changes = filled(0.0, pairs.states)
-    for position in range(start, stop, step):
-        edge = np.uint32(position)
-        new = _message(pairs, _heard(pairs, messages, beliefs, edge, False), edge, maximize)
-        new, old = multiply(new, 1 / total(new)), load(messages, edge, pairs.states)
-        changes = maximum(changes, maximum(subtract(new, old), subtract(old, new)))
-        store(target, edge, add(multiply(new, 1 - damping), multiply(old, damping)))
-        if in_place:
-            # A variable's edges are consecutive, so its belief can wait for the last of them.
-            receiver = pairs.receiver[edge]
-            final = pairs.edge_start[receiver] if step < 0 else pairs.edge_start[receiver + 1] - 1
-            if edge == final:
-                _belief(pairs, local, messages, beliefs, receiver)
-    residual = 0.0
-    for state in range(len(pairs.states)):
-        residual = max(residual, entry(changes, state))
-    return residual
+@innermost
+def _accept(
+    pairs: PairGraph, messages: Floats, target: Floats, edge: Any, new: Any, damping: float
+) -> Any:
+    """Normalise and damp a message. Return how far each entry would have moved undamped."""
+    new, old = multiply(new, 1 / total(new)), load(messages, edge, pairs.states)
+    store(target, edge, add(multiply(new, 1 - damping), multiply(old, damping)))
+    return maximum(subtract(new, old), subtract(old, new))
 
 
 @innermost
-def _times(product: float, log_rest: float, term: float) -> tuple[float, float]:
+def largest_entry(row: Any, count: int) -> float:
+    largest = 0.0
+    for at in range(count):
+        largest = max(largest, entry(row, at))
+    return largest
+
+
+@innermost
+def times(product: float, log_rest: float, term: float) -> tuple[float, float]:
     """Extend a long product, taking a log only when it is about to leave the range of floats."""
     product *= term
     if 1e-100 < product < 1e100:
@@ -142,31 +113,67 @@ def _times(product: float, log_rest: float, term: float) -> tuple[float, float]:
 
 
 @lean_kernel
-def update_beliefs(
-    pairs: PairGraph, local: Floats, messages: Floats, beliefs: Floats, first: int, last: int
-) -> None:
-    for variable in range(first, last):
-        _belief(pairs, local, messages, beliefs, np.uint32(variable))
+def send(
+    pairs: PairGraph,
+    local: Floats,
+    messages: Floats,
+    beliefs: Floats,
+    start: int,
+    stop: int,
+    step: int,
+    damping: float,
+    maximize: bool,
+) -> float:
+    """As `log_messages.send` in place, for a range of edges whose `step` is 1 or -1."""
+    changes = filled(0.0, pairs.states)
+    for position in range(start, stop, step):
+        edge = np.uint32(position)
+        new = _message(pairs, _heard(pairs, messages, beliefs, edge, False), edge, maximize)
+        changes = maximum(changes, _accept(pairs, messages, messages, edge, new, damping))
+        # A variable's edges are consecutive, so its belief can wait for the last of them.
+        receiver = pairs.receiver[edge]
+        final = pairs.edge_start[receiver] if step < 0 else pairs.edge_start[receiver + 1] - 1
+        if edge == final:
+            _belief(pairs, local, messages, beliefs, receiver)
+    return largest_entry(changes, len(pairs.states))
 
 
 @lean_kernel
-def bethe_log_z(
+def update_beliefs(
     pairs: PairGraph, local: Floats, messages: Floats, beliefs: Floats, first: int, last: int
 ) -> float:
-    """Update some variables' beliefs, after all earlier ones. Return their part of Bethe's log Z.
-
-    That is the log of each belief's normaliser, and as in `log_messages.bethe_terms`, a term for
-    each factor that joins the variable to an earlier one.
-    """
+    """Write some variables' beliefs, and return the sum of their log normalisers."""
     product, log_rest = 1.0, 0.0
-    for position in range(first, last):
-        variable = np.uint32(position)
-        normalizer = _belief(pairs, local, messages, beliefs, variable)
-        product, log_rest = _times(product, log_rest, normalizer)
-        belief = load(beliefs, variable, pairs.states)
-        for edge in range(pairs.edge_start[variable], pairs.edge_start[variable + 1]):
-            if pairs.sender[edge] < variable:
-                heard = divide(belief, load(messages, edge, pairs.states))
-                message = _message(pairs, _heard(pairs, messages, beliefs, edge, True), edge, False)
-                product, log_rest = _times(product, log_rest, total(multiply(message, heard)))
+    for variable in range(first, last):
+        normalizer = _belief(pairs, local, messages, beliefs, np.uint32(variable))
+        product, log_rest = times(product, log_rest, normalizer)
     return log_rest + np.log(product)
+
+
+@lean_kernel
+def visit_factors(
+    pairs: PairGraph,
+    messages: Floats,
+    beliefs: Floats,
+    target: Floats,
+    damping: float,
+    maximize: bool,
+    first: int,
+    last: int,
+) -> tuple[float, float]:
+    """Write some factors' next messages to `target`, unless it is empty.
+
+    Return the sum of their terms as in `log_messages.bethe_terms`, and the largest residual.
+    """
+    product, log_rest, changes = 1.0, 0.0, filled(0.0, pairs.states)
+    for factor in range(first, last):
+        edge = pairs.backward[np.uint32(factor)]
+        new = _message(pairs, _heard(pairs, messages, beliefs, edge, True), edge, maximize)
+        back = pairs.reverse[edge]
+        heard = _heard(pairs, messages, beliefs, back, True)
+        product, log_rest = times(product, log_rest, total(multiply(new, heard)))
+        if len(target):
+            changes = maximum(changes, _accept(pairs, messages, target, edge, new, damping))
+            new = _message(pairs, heard, back, maximize)
+            changes = maximum(changes, _accept(pairs, messages, target, back, new, damping))
+    return log_rest + np.log(product), largest_entry(changes, len(pairs.states))
