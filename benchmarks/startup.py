@@ -1,21 +1,33 @@
-"""From `%load_ext` to the lawn's first answer, in a new IPython kernel.
+"""First calls, with nothing compiled, as after installing. Python's own bytecode is compiled.
 
-The clock starts once the kernel is idle. It covers the cell `%load_ext pgm_widgets`, a `%%pgm` cell
-with the lawn and one finding, and a cell that waits for the widget's posterior and prints it. The
-first run has an empty numba cache, as after installing; the later ones reuse that cache once it is
-full, and their median is shown. pgmpy's cells import it, make the same network, and answer the same
-query by variable elimination, with no widget. Python's own bytecode is already compiled for both.
+Each job runs in a new process with an empty numba cache, and is timed from before `import
+pgm_widgets`: by its function; by `show`, to the first answer and to the last; and by `explain`, to
+the first step. The jobs are in `first_calls.py`. The baseline is the time that pgmpy takes to
+import its networks and variable elimination.
+
+The notebooks run in a new IPython kernel, timed from when it is idle. The lawn is `%load_ext`, a
+`%%pgm` cell with one finding, and a cell that prints the card's posterior; pgmpy's cells make the
+same network and query, with no widget. In the tour, each cell waits for its card's last answer.
+"Compiled" is the median of later runs, with a full cache.
 """
 
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from statistics import median
-from subprocess import DEVNULL
+from subprocess import DEVNULL, check_output
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
+import nbformat
+import psutil
 from jupyter_client.manager import start_new_kernel
 
+from benchmarks.first_calls import JOBS, Job
 from benchmarks.harness import Table, duration, ratio
+from pgm_widgets.core.waiting import BATCH_VARIABLE, COMPILE_FIRST_VARIABLE
 from pgm_widgets.io.examples import example_text
 
 RUNS = 3
@@ -25,12 +37,6 @@ OURS = [
     f"%%pgm lawn --widget w\n{example_text('lawn')}observe Wet = yes",
     "w.wait(); print(w.posterior['Rain']['yes'])",
 ]
-FILL_CACHE = """
-import threading
-for thread in threading.enumerate():
-    if thread.name == "pgm_widgets compiler":
-        thread.join()
-"""
 PGMPY = [
     """
 from pgmpy.factors.discrete import TabularCPD
@@ -50,9 +56,38 @@ lawn.add_cpds(
 ]
 
 
-def first_answer(cells: list[str], cache: str, afterwards: str = "") -> tuple[float, float]:
-    """The seconds to the end of the first cell, and to the end of the last."""
-    manager, client = start_new_kernel(env=os.environ | {"NUMBA_CACHE_DIR": cache}, stderr=DEVNULL)
+@contextmanager
+def empty_cache() -> Iterator[dict[str, str]]:
+    """The environment of a fresh install. Its compilers are stopped at the end."""
+    with TemporaryDirectory(ignore_cleanup_errors=True) as cache:
+        yield os.environ | {"NUMBA_CACHE_DIR": cache, COMPILE_FIRST_VARIABLE: ""}
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("NUMBA_CACHE_DIR") == cache:
+                    process.kill()
+
+
+def script_times(*stages: str) -> list[float]:
+    """The seconds from the start of a new process's first stage to the end of each."""
+    timed = (f"{stage}\nprint(perf_counter() - began)" for stage in stages)
+    code = "\n".join(["from time import perf_counter; began = perf_counter()", *timed])
+    with empty_cache() as environment:
+        return [*map(float, check_output([sys.executable, "-c", code], env=environment).split())]
+
+
+def job_times(job: Job) -> list[float]:
+    start = f"import pgm_widgets as pgm\n{job.setup}\n"
+    shown = f"w = {job.card('show')}\nwhile w.runner.result is None and w.runner.busy: w.wait(0.02)"
+    return [
+        *script_times(start + job.call()),
+        *script_times(start + shown, "w.wait(); assert w.runner.result is not None"),
+        *script_times(f"{start}w = {job.card('explain')}; w.wait(); w.forward(); w.wait()"),
+    ]
+
+
+def run_all(cells: list[str], environment: dict[str, str]) -> tuple[float, str]:
+    """The seconds that a new kernel takes over some cells, and what they print."""
+    manager, client = start_new_kernel(env=environment, stderr=DEVNULL)
     printed: list[str] = []
 
     def run(cell: str) -> float:
@@ -66,30 +101,55 @@ def first_answer(cells: list[str], cache: str, afterwards: str = "") -> tuple[fl
         return perf_counter()
 
     try:
-        began = run("pass")
-        ends = [run(cell) for cell in cells]
-        run(afterwards)
+        ends = [run(cell) for cell in ["pass", *cells]]
     finally:
         client.stop_channels()
         manager.shutdown_kernel(now=True)
-    if abs(float("".join(printed)) - ANSWER) > 1e-6:
-        raise RuntimeError(f"The answer is {printed}, not {ANSWER}.")
-    return ends[0] - began, ends[-1] - began
+    return ends[-1] - ends[0], "".join(printed)
+
+
+def notebook_times(cells: list[str], answer: float | None = None) -> tuple[float, float]:
+    """The seconds with nothing compiled, and with everything compiled."""
+
+    def seconds(environment: dict[str, str]) -> float:
+        taken, printed = run_all(cells, environment | {BATCH_VARIABLE: "1"})
+        if answer is not None and abs(float(printed) - answer) > 1e-6:
+            raise RuntimeError(f"The answer is {printed}, not {answer}.")
+        return taken
+
+    def fresh() -> float:
+        with empty_cache() as environment:
+            return seconds(environment)
+
+    # The benchmarks' own environment compiles all that is used, and keeps it.
+    seconds(dict(os.environ))
+    pairs = [(fresh(), seconds(dict(os.environ))) for _ in range(RUNS)]
+    return median(pair[0] for pair in pairs), median(pair[1] for pair in pairs)
+
+
+def notebooks() -> Table:
+    tour = nbformat.read(Path(__file__).parents[1] / "notebooks" / "00-tour.ipynb", as_version=4)
+    times = {
+        "The lawn": notebook_times(OURS, ANSWER),
+        "The lawn in pgmpy": notebook_times(PGMPY, ANSWER),
+        "The tour": notebook_times([c.source for c in tour.cells if c.cell_type == "code"]),
+    }
+    rows = [(name, *map(duration, pair), ratio(*pair)) for name, pair in times.items()]
+    return Table("Run All", ("Notebook", "Nothing compiled", "Compiled", "Ratio"), rows)
+
+
+def first_calls() -> Table:
+    times = {name: job_times(job) for name, job in JOBS.items()}
+    columns = list(zip(*times.values(), strict=True))
+    times |= {"**Median**": [*map(median, columns)], "**Slowest**": [*map(max, columns)]}
+    baseline = median(script_times(PGMPY[0])[0] for _ in range(RUNS))
+    return Table(
+        "The first call",
+        ("Job", "Function", "`show`, first answer", "`show`, last", "`explain`"),
+        [(name, *(f"{each:.1f} s" for each in row)) for name, row in times.items()],
+        f"Importing pgmpy takes {baseline:.1f} s.",
+    )
 
 
 def measure() -> list[Table]:
-    def typical(cells: list[str]) -> tuple[float, ...]:
-        runs = [first_answer(cells, cache) for _ in range(RUNS)]
-        return tuple(map(median, zip(*runs, strict=True)))
-
-    with TemporaryDirectory() as cache:
-        times = {
-            "pgm_widgets, empty numba cache": first_answer(OURS, cache, FILL_CACHE),
-            "pgm_widgets, afterwards": typical(OURS),
-            "pgmpy": typical(PGMPY),
-        }
-    rows = [
-        (name, duration(imports), duration(total), ratio(times["pgmpy"][1], total))
-        for name, (imports, total) in times.items()
-    ]
-    return [Table("The first answer", ("Tool", "Importing", "First answer", "Against pgmpy"), rows)]
+    return [first_calls(), notebooks()]

@@ -17,6 +17,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 # A shell ignores Ctrl-C for what it runs in the background, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Tests are of the compiled kernels. test_first_calls.py checks what stands in for them.
+os.environ["PGM_WIDGETS_COMPILE_FIRST"] = "1"
 
 MAIN = sys.modules["__main__"]
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

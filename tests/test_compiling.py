@@ -11,6 +11,7 @@ import pytest
 
 import pgm_widgets
 from pgm_widgets.core import arrays, jit
+from pgm_widgets.core.compiling import cache
 
 CALLER = """
 from pgm_widgets.core.callee import number
@@ -34,9 +35,10 @@ PROBE = "from pgm_widgets.core.caller import call; print(call(), len(call.stats.
 def kernels(tmp_path):
     """The kernels' folder of a package with one kernel."""
     kernels = tmp_path / "pgm_widgets" / "core"
-    kernels.mkdir(parents=True)
+    shutil.copytree(
+        Path(jit.__file__).parent, kernels, ignore=shutil.ignore_patterns("__pycache__")
+    )
     (kernels.parent / "__init__.py").touch()
-    shutil.copy(Path(pgm_widgets.__file__).parent / "core" / "jit.py", kernels)
     (kernels / "caller.py").write_text(CALLER)
     (kernels / "callee.py").write_text(CALLEE % 1)
     return kernels
@@ -98,7 +100,7 @@ def test_kernels_use_only_what_their_fingerprint_covers():
                     if (name.asname or name.name) in used:
                         value = getattr(import_module(line.module), name.name)
                         home = value if ismodule(value) else import_module(line.module)
-                        if home is not arrays and not jit._COMPILES.search(
+                        if home is not arrays and not cache._COMPILES.search(
                             getsource(home).encode()
                         ):
                             strays.append((path.name, name.name))

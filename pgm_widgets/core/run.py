@@ -15,7 +15,7 @@ from time import perf_counter
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from pgm_widgets.core.errors import PGMError
-from pgm_widgets.core.waiting import interrupts_held, with_progress_bar
+from pgm_widgets.core.waiting import interrupts_held, this_thread, with_progress_bar
 
 Result = TypeVar("Result", covariant=True)
 Value = TypeVar("Value")
@@ -26,6 +26,8 @@ ALL_MOVES = 2**62
 CHUNK_SECONDS = 0.03
 # Python hears Ctrl-C and Pause only between kernel calls. This many operations take a few ms.
 _OPERATIONS_PER_CALL = 4e6
+# Python, where it stands in for a kernel that is not yet compiled, is so many times slower.
+_PYTHON_SLOWNESS = 200
 _SECONDS_WITHOUT_BAR = 2.0
 
 
@@ -78,6 +80,8 @@ class Run(Generic[Result]):
     (2, 10, 1, True, 5)
     """
 
+    # Whether Python, standing in for a kernel that is not yet compiled, made the latest moves.
+    is_interpreted = False
     _script: Script | None = None
     _loop: ForEach | None = None
     _next_move = 0
@@ -221,7 +225,7 @@ class Run(Generic[Result]):
         return 0, None
 
     def _go_round(self, loop: ForEach, most: int, record: bool) -> tuple[int, Step | None]:
-        first, step = self._next_move, None
+        first, step, calls = self._next_move, None, this_thread.interpreted_calls
         if record:
 
             def make_it() -> None:
@@ -230,10 +234,12 @@ class Run(Generic[Result]):
 
             reached, step = first + 1, loop.record(first, make_it)
         else:
-            last = min(first + most, first + _per_call(loop.cost), loop.moves)
+            may_be_slow = self.is_interpreted or (first == 0 and this_thread.interpreted_calls)
+            cost = loop.cost * (_PYTHON_SLOWNESS if may_be_slow else 1)
+            last = min(first + most, first + _per_call(cost), loop.moves)
             stopped_at = loop.make(first, last)
             reached = last if stopped_at is None else stopped_at
-        self._next_move = reached
+        self._next_move, self.is_interpreted = reached, this_thread.interpreted_calls > calls
         if reached == loop.moves:
             self._loop, self._next_move, self._between_loops = None, 0, True
         return reached - first, step

@@ -7,6 +7,7 @@ code. A row of a length that is known at compile time does the same work several
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -18,6 +19,20 @@ STACK_LENGTH, FEW = 8, 6
 
 # Kernels call an intrinsic without its first argument, which its own type does not tell.
 intrinsic: Callable[[Callable[..., Any]], Callable[..., Any]] = extending.intrinsic
+
+
+def in_python(twin: Callable[..., Any]) -> Callable[[Any], Callable[..., Any]]:
+    """Say what an intrinsic does before its kernel is compiled, when a vector is a NumPy array."""
+
+    def attach(compiled: Any) -> Callable[..., Any]:
+        compiled.in_python = twin
+        return compiled
+
+    return attach
+
+
+def _row(array: Any, row: int, like: Any) -> Any:
+    return array.reshape(-1)[row * len(like) : (row + 1) * len(like)]
 
 
 class _Vector(types.Type):
@@ -66,6 +81,7 @@ def _spread(builder: Any, value: Any, vector: _Vector) -> Any:
     return _picked(builder, first, [0] * vector.native.count, vector.native.count)
 
 
+@in_python(lambda like, spare: spare)
 @intrinsic
 def local(_: Any, like: Any, spare: Any) -> Any:
     """A new array on the stack, if the tuple `like` has 1 to `FEW` items; or else `spare`."""
@@ -82,6 +98,7 @@ def local(_: Any, like: Any, spare: Any) -> Any:
     return spare(like, spare), code
 
 
+@in_python(lambda value, like: np.full(len(like), value, float))
 @intrinsic
 def filled(_: Any, value: Any, like: Any) -> Any:
     vector = _Vector(len(like))
@@ -92,6 +109,7 @@ def filled(_: Any, value: Any, like: Any) -> Any:
     return vector(types.float64, like), code
 
 
+@in_python(lambda array, row, like: _row(array, row, like).copy())
 @intrinsic
 def load(_: Any, array: Any, row: Any, like: Any) -> Any:
     """A row of a contiguous array, taken as cut into rows as long as the tuple `like`."""
@@ -104,6 +122,7 @@ def load(_: Any, array: Any, row: Any, like: Any) -> Any:
     return vector(array, row, like), code
 
 
+@in_python(lambda array, row, vector: np.copyto(_row(array, row, vector), vector))
 @intrinsic
 def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, values: Any) -> None:
@@ -113,6 +132,7 @@ def store(_: Any, array: Any, row: Any, vector: Any) -> Any:
     return types.none(array, row, vector), code
 
 
+@in_python(lambda vector, index: vector[index])
 @intrinsic
 def entry(_: Any, vector: Any, index: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -121,6 +141,7 @@ def entry(_: Any, vector: Any, index: Any) -> Any:
     return types.float64(vector, index), code
 
 
+@in_python(lambda vector: vector[::-1])
 @intrinsic
 def flip(_: Any, vector: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -129,6 +150,7 @@ def flip(_: Any, vector: Any) -> Any:
     return vector(vector), code
 
 
+@in_python(np.add.reduce)
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
     def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -141,6 +163,7 @@ def total(_: Any, vector: Any) -> Any:
     return types.float64(vector), code
 
 
+@in_python(lambda left, right, then, otherwise: np.where(left > right, then, otherwise))
 @intrinsic
 def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """`np.where(left > right, then, otherwise)`. `then` may be a float."""
@@ -152,9 +175,17 @@ def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> A
     return left(left, right, then, otherwise), code
 
 
-def _entrywise(instruction: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
+@in_python(lambda word: int(word).bit_count())
+@intrinsic
+def popcount(_: Any, word: Any) -> Any:
+    """How many bits of an unsigned integer are set."""
+    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+def _entrywise(twin: Callable[..., Any], instruction: Callable[..., Any]) -> Callable[..., Any]:
     """An operation on a vector and either another or a float."""
 
+    @in_python(twin)
     @intrinsic
     def operation(_: Any, vector: Any, other: Any) -> Any:
         def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -165,6 +196,12 @@ def _entrywise(instruction: Callable[[Any, Any, Any], Any]) -> Callable[..., Any
     return operation
 
 
-add, subtract = _entrywise(ir.IRBuilder.fadd), _entrywise(ir.IRBuilder.fsub)
-multiply, divide = _entrywise(ir.IRBuilder.fmul), _entrywise(ir.IRBuilder.fdiv)
-maximum = _entrywise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+def _greater(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+add = _entrywise(np.add, ir.IRBuilder.fadd)
+subtract = _entrywise(np.subtract, ir.IRBuilder.fsub)
+multiply = _entrywise(np.multiply, ir.IRBuilder.fmul)
+divide = _entrywise(np.divide, ir.IRBuilder.fdiv)
+maximum = _entrywise(lambda left, right: np.where(left > right, left, right), _greater)

@@ -1,14 +1,27 @@
-"""While a user waits for a run: Ctrl-C, and a progress bar."""
+"""While a user waits for a run: Ctrl-C, a progress bar, and word of the compiler."""
 
 import os
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
-from threading import current_thread, main_thread
-from typing import Protocol
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from threading import current_thread, local, main_thread
+from typing import Any, Protocol
 
 # Set where notebooks run unattended, so that their outputs do not depend on how long things take.
 BATCH_VARIABLE = "PGM_WIDGETS_BATCH"
+# Set to have every job wait for compiled code, so that Python never stands in for it.
+COMPILE_FIRST_VARIABLE = "PGM_WIDGETS_COMPILE_FIRST"
+COMPILING = "Compiling the code for this kind of job. That takes some seconds, on first use only."
+
+
+class _ThisThread(local):
+    # How many calls of kernels Python has answered, as they were not yet compiled.
+    interpreted_calls = 0
+    # What tells the user, for as long as it is entered, that the thread waits for the compiler.
+    compiling_notice: Callable[[], AbstractContextManager[Any]] | None = None
+
+
+this_thread = _ThisThread()
 
 
 class Unfinished(Protocol):
@@ -46,12 +59,24 @@ def interrupts_held() -> Iterator[list[int]]:
 
 def with_progress_bar(run: Unfinished) -> None:
     """Drive `run` to its end."""
+    layout = "working: {elapsed}" if run.progress is None else "{percentage:3.0f}%{bar}{elapsed}"
+    with _bar(layout + " {desc}") as bar:
+        while not run.done:
+            calls = this_thread.interpreted_calls
+            run.work(0.1)
+            bar.desc = COMPILING if this_thread.interpreted_calls > calls else ""
+            bar.update(min(run.progress or 0.0, 1.0) - bar.n)
+
+
+def told_of_compiling() -> AbstractContextManager[Any]:
+    if notice := this_thread.compiling_notice:
+        return notice()
+    return _bar(COMPILING) if current_thread() is main_thread() else nullcontext()
+
+
+def _bar(layout: str) -> Any:
     from tqdm.auto import tqdm
 
-    layout = "working: {elapsed}" if run.progress is None else "{percentage:3.0f}%{bar}{elapsed}"
     # None keeps the bar out of logs and pipes.
     disable = BATCH_VARIABLE in os.environ or None
-    with tqdm(total=1.0, leave=False, bar_format=layout, disable=disable) as bar:
-        while not run.done:
-            run.work(0.1)
-            bar.update(min(run.progress or 0.0, 1.0) - bar.n)
+    return tqdm(total=1.0, leave=False, bar_format=layout, disable=disable)

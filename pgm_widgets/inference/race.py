@@ -11,6 +11,7 @@ import numpy as np
 from pgm_widgets.core.errors import ImpossibleEvidence, PGMError
 from pgm_widgets.core.results import MostProbable, Posterior
 from pgm_widgets.core.run import ALL_MOVES, CHUNK_SECONDS, Driven, ForEach, Run, Script, Step
+from pgm_widgets.core.waiting import this_thread
 from pgm_widgets.inference.continuous.errors import mean_error, spread_error
 from pgm_widgets.inference.continuous.results import MixedPosterior
 from pgm_widgets.inference.engine import Engine
@@ -29,7 +30,8 @@ class Standing:
     `seconds` counts only the engine's own work. At each of `times`, `values` has its log Z or log
     score and `errors` its distance from the exact answer; either is NaN where there is none.
     `moves` has the moves that it had made by then, and `spread_errors` the error of the standard
-    deviations, where there are continuous variables.
+    deviations, where there are continuous variables. If `was_interpreted`, Python stood in for
+    kernels that were not yet compiled, and the times say nothing of the engine.
     """
 
     label: str
@@ -42,6 +44,7 @@ class Standing:
     errors: tuple[float, ...] = ()
     moves: tuple[int, ...] = ()
     spread_errors: tuple[float, ...] = ()
+    was_interpreted: bool = False
 
     @property
     def note(self) -> str:
@@ -108,11 +111,14 @@ class _Entrant:
         try:
             if self.run is None and self.earlier is None:
                 self._warm_up()
-            began = perf_counter()
+            began, calls = perf_counter(), this_thread.interpreted_calls
             run = self.run = self.run or self._start(self.engine)
             driven = action(run)
             self.made += driven.moves
             self.seconds += perf_counter() - began
+            is_slow = this_thread.interpreted_calls > calls
+            if self.earlier.was_interpreted if self.earlier else is_slow:
+                self.standing = replace(self.standing, was_interpreted=True)
             if (earlier := self.earlier) and earlier.times:
                 # Slow motion's records and pauses would make the engine look slower than it is.
                 self.seconds = float(np.interp(self.made, earlier.moves, earlier.times))

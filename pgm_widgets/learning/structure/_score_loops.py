@@ -8,11 +8,11 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from pgm_widgets.core.arrays import Codes, Floats, Ints
 from pgm_widgets.core.jit import kernel, subroutine
+from pgm_widgets.core.simd import popcount
 
 # A row of bits per state of every variable, and a bit per row of the data.
 Bits = NDArray[np.uint64]
@@ -27,13 +27,6 @@ class Formula(NamedTuple):
     per_table: float
     per_entry: float
     cost_per_parameter: float
-
-
-def _popcount_code(_: Any, word: Any) -> Any:
-    return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
-
-
-_popcount: Any = intrinsic(_popcount_code)
 
 
 @subroutine
@@ -72,7 +65,7 @@ def score_counts(counts: Floats, states: int, formula: Formula) -> float:
 def _shared_bits(first: Bits, second: Bits, words: int) -> np.int64:
     total = np.uint64(0)
     for word in range(words):
-        total += _popcount(first[word] & second[word])
+        total += popcount(first[word] & second[word])
     return np.int64(total)
 
 
@@ -99,7 +92,7 @@ def count_by_bits(
         low, high = 0, 1
         entry_of[0] = 0
         for word in range(words):
-            masks[0, word] = ~np.uint64(0)
+            masks[0, word] = np.uint64(2**64 - 1)
         for variable in family:
             size = state_start[variable + 1] - state_start[variable]
             filled = entries - low

@@ -59,6 +59,10 @@ _MEASURES = {
 _SPREADS = "error of spreads"
 _MOST_VARIABLES = 16
 _CHEAP_BYTES = 200_000_000
+_UNFAIR_TIMES = (
+    "These engines were still being compiled, as this is their first use. The answers hold; "
+    "for fair times, run the cell again in a minute."
+)
 
 
 class ComparisonWidget(DocumentCard):
@@ -233,7 +237,10 @@ class ComparisonWidget(DocumentCard):
 
     def banners(self) -> Sequence[Banner]:
         failed = [standing for standing in self._comparison.standings if standing.failure]
-        return [*super().banners(), *(Banner(f"{s.label}: {s.failure}", "warning") for s in failed)]
+        banners = [Banner(f"{s.label}: {s.failure}", "warning") for s in failed]
+        if any(standing.was_interpreted for standing in self._comparison.standings):
+            banners.append(Banner(_UNFAIR_TIMES, "info"))
+        return [*super().banners(), *banners]
 
     def tabs(self) -> Sequence[Tab]:
         answers = "Marginals" if self.task == "marginals" else "States"

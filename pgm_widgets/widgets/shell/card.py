@@ -11,7 +11,7 @@ import traitlets
 from IPython.display import display
 
 from pgm_widgets.core.errors import PGMError
-from pgm_widgets.core.waiting import BATCH_VARIABLE
+from pgm_widgets.core.waiting import BATCH_VARIABLE, COMPILING
 from pgm_widgets.io.files import write
 from pgm_widgets.io.storage import PathLike, as_path
 from pgm_widgets.views.blocks import Badge, Banner, Block, Tone
@@ -76,7 +76,7 @@ class Card(Part, anywidget.AnyWidget):
     source_name = ""
 
     def __init__(self) -> None:
-        self.scheduler = Scheduler()
+        self.scheduler = Scheduler(self._card_refresh_quietly)
         self.lock = self.scheduler.lock
         self._card_memory: dict[Hashable, tuple[tuple[Any, ...], Any]] = {}
         self._card_depth = 0
@@ -117,7 +117,10 @@ class Card(Part, anywidget.AnyWidget):
         return result_badge(result)
 
     def banners(self) -> Sequence[Banner]:
-        return () if self.runner.error is None else [_error_banner(self.runner.error)]
+        if self.runner.error is not None:
+            return [_error_banner(self.runner.error)]
+        waits = self.scheduler.is_compiling or self.runner.is_slow_until_compiled
+        return [Banner(COMPILING, "info")] if waits else ()
 
     @contextmanager
     def changing(self) -> Iterator[None]:

@@ -3,8 +3,8 @@
 Each queue has a thread while it has work, so that a slow report never holds up the next click.
 """
 
-from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from math import ceil, inf
@@ -14,6 +14,7 @@ from typing import Any, Literal, Protocol
 from weakref import finalize
 
 from pgm_widgets.core.run import ALL_MOVES, CHUNK_SECONDS, Run, Step
+from pgm_widgets.core.waiting import this_thread
 
 State = Literal["idle", "running", "paused", "done", "failed"]
 
@@ -25,6 +26,7 @@ _FRAME_SECONDS = 0.1
 _WORK_PER_FRAME = 24
 # How long a watcher may hold up a run in all, to see each of its iterations.
 _CLOSE_WATCH_SECONDS = 0.5
+_SECONDS_UNEXPLAINED = 1.0
 
 # Slow motion shows so many single moves, then single iterations, and then the rest in equal parts.
 _OPENING_BEATS, _ITERATION_BEATS, _CLOSING_BEATS = 5, 8, 16
@@ -43,11 +45,21 @@ class Queue(Protocol):
 
 
 class Scheduler:
-    """`lock` guards the whole card, and is notified whenever a queue runs dry."""
+    """`lock` guards the whole card, and is notified whenever a queue runs dry.
 
-    def __init__(self) -> None:
+    `repaint` is called, on a thread of its own, when `is_compiling` may have changed.
+    """
+
+    def __init__(self, repaint: Callable[[], None]) -> None:
+        self._repaint = repaint
+        self._compilations: list[object] = []
         self.lock = Condition()
         self.serving: set[Queue] = set()
+
+    @property
+    def is_compiling(self) -> bool:
+        """Whether some of the work waits for the compiler."""
+        return bool(self._compilations)
 
     def wake(self, queue: Queue) -> None:
         """Say, with the card locked, that `queue` has work."""
@@ -56,6 +68,7 @@ class Scheduler:
             Thread(target=self._serve, args=[queue], name=queue.thread_name, daemon=True).start()
 
     def _serve(self, queue: Queue) -> None:
+        this_thread.compiling_notice = self._compiling
         while True:
             with self.lock:
                 if (work := queue.next_work()) is None:
@@ -63,6 +76,17 @@ class Scheduler:
                     self.lock.notify_all()
                     return
             work()
+
+    @contextmanager
+    def _compiling(self) -> Iterator[None]:
+        # This thread may be in the middle of a painting, so another has to tell the page.
+        self._compilations.append(None)
+        Thread(target=self._repaint, daemon=True).start()
+        try:
+            yield
+        finally:
+            self._compilations.pop()
+            Thread(target=self._repaint, daemon=True).start()
 
 
 class Pacer:
@@ -159,6 +183,12 @@ class Runner:
     def seconds(self) -> float:
         """The time that the run has worked."""
         return self._job.seconds if self._job else 0.0
+
+    @property
+    def is_slow_until_compiled(self) -> bool:
+        """Whether the run has gone on for a while, with Python in the place of its kernels."""
+        is_long = self.state == "running" and self.seconds > _SECONDS_UNEXPLAINED
+        return is_long and self.run is not None and self.run.is_interpreted
 
     @property
     def is_paced(self) -> bool:
