@@ -75,7 +75,9 @@ JOBS = {
     "A mixture": Job("fit", "pgm.parse('K -> X'), data={'X': peaks}, states={'K': 2}", PEAKS),
     "Baum-Welch": Job("fit", "pgm.HMM(states=2, emission=pgm.Gaussian()), data=peaks", PEAKS),
     "A local level": Job("fit", f"{LEVEL}, data=walk", WALK),
-    "Topics": Job("fit", "pgm.TopicModel(2), data=rng.poisson(1, (20, 12))", RNG),
+    "Topics": Job(
+        "fit", "pgm.TopicModel(2), data=counts", RNG + "counts = rng.poisson(1, (20, 12))"
+    ),
     **_searching("OrderSearch()", "HillClimb()", "TabuSearch()", "ChowLiu()", "ExactSearch()"),
     **_searching("PC()", "MMHC()", "TAN('A')"),
     "OrderSearch, Gaussian": Job("learn_structure", "data=numbers", NUMBERS),
