@@ -10,6 +10,7 @@ from typing import Any
 from zlib import crc32
 
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _HERE = Path(__file__).parent
@@ -38,14 +39,15 @@ class DiskCache(FunctionCache):
     _impl_class = _Checksummed
 
     def holds(self, sig: Any, target_context: Any) -> bool:
-        """Whether there is code to load. Loading first readies the compiler, which is slow."""
         with suppress(Exception):
             return self._index_key(sig, target_context.codegen()) in self._cache_file._load_index()
         return False
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
+        # numba's own would first ready the whole compiler, which takes a third of a second.
+        rtsys.initialize(target_context)
         try:
-            loaded = super().load_overload(sig, target_context)
+            loaded = self._load_overload(sig, target_context)
             # Two processes that save at once can give two signatures the same file.
             if loaded is not None and loaded.signature.args != tuple(sig):
                 raise pickle.UnpicklingError("The code is for other types.")
