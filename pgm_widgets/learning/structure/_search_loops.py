@@ -37,20 +37,25 @@ def _distant_descendants(arcs: Bools) -> Bools:
 
 @kernel
 def best_move(
-    arcs: Bools, gains: Floats, floor: float, tolerance: float, keys: Ints, barred: Ints
+    arcs: Bools,
+    gains: Floats,
+    order: NDArray[np.uint32],
+    floor: float,
+    tolerance: float,
+    keys: Ints,
+    barred: Ints,
 ) -> tuple[int, int, int]:
     """The kind, parent and child of the move that gains most, and more than `floor`.
 
     `gains[parent, child]` is the gain of adding that arc, or of removing it if it is there. Of
-    moves within `tolerance`, the first wins. A move is skipped if the XOR of the `keys` of the
-    arcs that it changes is in `barred`.
+    moves within `tolerance`, the first in the `order` of variables wins. A move is skipped if the
+    XOR of the `keys` of the arcs that it changes is in `barred`.
     """
-    size = len(arcs)
     distant = _distant_descendants(arcs)
     best, chosen = floor, (NO_MOVE, 0, 0)
     for kind in range(3):
-        for parent in range(size):
-            for child in range(size):
+        for parent in order:
+            for child in order:
                 if arcs[parent, child] == (kind == ADD):
                     continue
                 gain = gains[parent, child] + (gains[child, parent] if kind == REVERSE else 0.0)

@@ -68,10 +68,13 @@ class Neighbours:
     """The gain of every change of one arc, kept up to date as such changes are made.
 
     `key` identifies the graph: it is the XOR of a random number for each arc that has changed.
+    Ties go by the order of the columns, or else `by_name`.
     """
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, by_name: bool = False) -> None:
         self._graph, self.key = graph, 0
+        order = np.argsort(graph.names) if by_name else np.arange(len(graph.names))
+        self._order = order.astype(np.uint32)
         shape = (graph.scores.size,) * 2
         self._arcs, self._gains = np.zeros(shape, bool), np.empty(shape)
         self._keys = np.random.default_rng(0).integers(2**63, size=shape)
@@ -101,8 +104,8 @@ class Neighbours:
     def _take(self, gains: Floats, floor: float, avoid: Iterable[int]) -> GraphChanged | None:
         graph = self._graph
         barred = np.fromiter(avoid, np.int64) ^ self.key
-        tolerance = graph.scores.tolerance
-        kind, parent, child = best_move(self._arcs, gains, floor, tolerance, self._keys, barred)
+        rules = floor, graph.scores.tolerance, self._keys, barred
+        kind, parent, child = best_move(self._arcs, gains, self._order, *rules)
         if kind == NO_MOVE:
             return None
         arcs = [(parent, child), (child, parent)] if kind == REVERSE else [(parent, child)]

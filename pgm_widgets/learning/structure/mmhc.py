@@ -23,6 +23,12 @@ class SkeletonFound(Step):
     edges: int
 
 
+class _TabuSearchByName(TabuSearch):
+    """An arc often gains as much either way round, and the way chosen steers all that follows."""
+
+    _ties_by_name = True
+
+
 @dataclass(frozen=True, repr=False)
 class MMHC(SearchByTests):
     """Find each variable's possible neighbours by tests, and make a tabu search among those edges.
@@ -45,7 +51,7 @@ class MMHC(SearchByTests):
             yield from self._find_neighbours(skeleton, target)
         run.note_limits()
         yield SkeletonFound(int(skeleton.joined.sum()) // 2)
-        yield from run.search(TabuSearch())
+        yield from run.search(_TabuSearchByName())
 
     def _find_neighbours(self, skeleton: Skeleton, target: int) -> Script:
         admitted: list[int] = []

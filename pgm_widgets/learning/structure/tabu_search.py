@@ -3,6 +3,7 @@
 from collections import deque
 from dataclasses import dataclass
 from math import inf
+from typing import ClassVar
 
 from pgm_widgets.core.settings import setting
 from pgm_widgets.learning.structure.hill_climb import Neighbours
@@ -22,11 +23,13 @@ class TabuSearch(Search):
     1
     """
 
+    _ties_by_name: ClassVar[bool] = False
+
     tabu_length: int = setting(100, "How many recent graphs are barred.", at_least=1)
     patience: int = setting(100, "Stop after this many moves with no new best.", at_least=0)
 
     def explore(self, graph: Graph) -> Moves:
-        neighbours = Neighbours(graph)
+        neighbours = Neighbours(graph, self._ties_by_name)
         yield from neighbours.score_all()
         yield from iter(neighbours.take_best, None)
         recent = deque([neighbours.key], maxlen=self.tabu_length)
