@@ -9,6 +9,8 @@ import pytest
 
 import pgm_widgets as pgm
 from pgm_widgets.core.errors import DataError, SettingError
+from pgm_widgets.core.threads import set_threads
+from pgm_widgets.learning.independence import tester
 from pgm_widgets.learning.structure.pc import ColliderFound, RuleApplied
 from pgm_widgets.learning.structure.skeleton import EdgeRemoved, PairTested
 from pgm_widgets.views.outputs import words
@@ -89,6 +91,29 @@ def test_the_order_of_the_columns_plays_no_part_even_in_conflicts():
         assert len(found.model.arcs) + len(found.separators) == 28
         notes += found.note
     assert "conflicting" in notes
+
+
+def test_mmhc_does_not_depend_on_the_order_of_the_columns(clinic):
+    rng = np.random.default_rng(1)
+    for rows in [clinic, *(gaussian_rows(random_graph(rng, 8), rng, 200) for _ in range(4))]:
+        found, again = (
+            pgm.learn_structure(rows[rng.permutation(rows.columns)], search=pgm.MMHC())
+            for _ in range(2)
+        )
+        assert set(found.model.arcs) == set(again.model.arcs)
+
+
+def test_threads_change_no_test(clinic, monkeypatch):
+    monkeypatch.setattr(tester, "_PIECE", 2000)
+    margins = []
+    try:
+        for threads in (1, 3):
+            set_threads(threads)
+            run = pgm.start_learning(data=clinic, search=pgm.PC())
+            margins.append((run.finish().separators, run.skeleton.weakest.tolist()))
+    finally:
+        set_threads(None)
+    assert margins[0] == margins[1]
 
 
 def test_a_ring_has_no_member_and_still_gives_a_network():

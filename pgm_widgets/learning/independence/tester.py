@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import copysign, sqrt
 from typing import Literal
 
@@ -13,7 +13,8 @@ from pgm_widgets.core.domain import starts
 from pgm_widgets.core.errors import DataError, SettingError, listing
 from pgm_widgets.core.frozen import writable
 from pgm_widgets.core.memory import check_memory
-from pgm_widgets.core.run import Pausing, short_ranges
+from pgm_widgets.core.run import Pausing
+from pgm_widgets.core.threads import in_parallel
 from pgm_widgets.io.data import Dataset
 from pgm_widgets.learning.continuous.moments import moments
 from pgm_widgets.learning.continuous.statistics import check_sizes
@@ -28,8 +29,8 @@ from pgm_widgets.learning.structure.family_scores import state_bits
 
 TestName = Literal["g", "chi2", "fisher_z", "mixed"]
 TITLES = {"g": "G", "chi2": "chi-squared", "fisher_z": "Fisher's z", "mixed": "mixed chi-squared"}
-# Up to this many entries in a table, bits are faster than a pass over the rows.
-_MOST_ENTRIES_BY_BITS = 500
+# The operations of a thread's piece of work. A run may pause after so many pieces.
+_PIECE, _PIECES_AT_ONCE = 1e6, 32
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,33 +73,43 @@ class IndependenceTester:
         self._sizes = writable(data.domain.cardinalities)
         self.is_discrete = self._sizes > 0
         self._places = np.where(self.is_discrete, -1, (~self.is_discrete).cumsum() - 1)
-        self._is_even = data.weights.min() == data.weights.max()
+        # Up to this size of table, bits are faster than a pass over the rows.
+        is_even = data.weights.min() == data.weights.max()
+        self._most_entries_by_bits = is_even * np.clip(len(data) / 8, 500, 2000)
         _check(data, name)
 
     def run(self, tests: Ints) -> Pausing[Floats]:
         """The outcome of each test."""
         rows, width = len(self.data), tests.shape[1]
-        ways: list[tuple[Bools, Callable[[Ints, Floats], None], float]] = []
+        ways: list[tuple[Bools, Callable[[Ints, Floats], None], Floats | float]] = []
         if not self.is_discrete.any() and self.data.is_complete:
             ways.append((np.ones(len(tests), bool), self._by_correlations, 20.0 * width**2))
         else:
             discrete = self.is_discrete[tests].sum(axis=1)
             counted, measured = discrete == width, (discrete == 0) & self.data.is_complete
             entries = self._sizes[tests].prod(axis=1, dtype=float)
-            small = counted & (entries <= _MOST_ENTRIES_BY_BITS * self._is_even)
+            small = counted & (entries <= self._most_entries_by_bits)
             ways += [
-                (small, self._by_bits, entries[small].max(initial=1) * (rows / 64 + 10)),
-                (counted & ~small, self._by_rows, rows * width),
+                (small, self._by_bits, entries[small] * (rows / 64 + 100)),
+                (counted & ~small, self._by_rows, 5.0 * rows * width),
                 (measured, self._by_correlations, 20.0 * width**2),
                 (~counted & ~measured, self._one_by_one, 1e6 + rows * width**2),
             ]
         outcomes = np.empty((len(tests), 3))
-        for chosen, judge, cost in ways:
-            places = np.flatnonzero(chosen)
-            for first, last in short_ranges(len(places), cost):
-                judge(tests.take(places[first:last], 0), part := np.empty((last - first, 3)))
-                outcomes[places[first:last]] = part
-                yield
+
+        def judge_some(judge: Callable[[Ints, Floats], None], places: Ints) -> None:
+            judge(tests.take(places, 0), part := np.empty((len(places), 3)))
+            outcomes[places] = part
+
+        for chosen, judge, costs in ways:
+            if len(places := np.flatnonzero(chosen)):
+                piece_of = np.broadcast_to(costs, len(places)).cumsum() // _PIECE
+                pieces = np.split(places, np.flatnonzero(np.diff(piece_of)) + 1)
+                # Mixed tests run in Python, where threads would only take turns.
+                at_once = 1 if judge == self._one_by_one else _PIECES_AT_ONCE
+                for first in range(0, len(pieces), at_once):
+                    in_parallel(partial(judge_some, judge), pieces[first : first + at_once])
+                    yield
         return outcomes
 
     def report(self, test: Sequence[int] | Ints, outcome: Floats) -> IndependenceTest:

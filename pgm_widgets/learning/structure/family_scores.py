@@ -26,7 +26,9 @@ _CELLS_PER_CALL = 2**26
 def state_bits(data: Dataset) -> Bits:
     """For each state of every variable, which rows have it."""
     rows, sizes = len(data), data.domain.cardinalities.tolist()
-    packed = np.zeros((sum(sizes), -(-rows // 64) * 8), np.uint8)
+    # A vectorised loop would take as long over a few words at the end as over hundreds before.
+    unit = 64 if rows < 1024 else 2048
+    packed = np.zeros((sum(sizes), -(-rows // unit) * unit // 8), np.uint8)
     for column, first, size in zip(data.codes.T, starts(np.array(sizes)), sizes, strict=False):
         for state in range(size):
             packed[first + state, : -(-rows // 8)] = np.packbits(column == state)

@@ -34,7 +34,7 @@ class PC(SearchByTests):
         skeleton = run.skeleton
         for size in self.sizes(len(skeleton.names)):
             # They are noted first, so that one removal does not change the tests of another edge.
-            neighbours = _neighbours(skeleton) if size else {}
+            neighbours = skeleton.all_neighbours() if size else {}
             if size and max(map(len, neighbours.values())) <= size:
                 break
             yield from skeleton.separate(skeleton.doubtful(), neighbours, size)
@@ -66,7 +66,7 @@ class PC(SearchByTests):
             levels[*tests[:, -2:].T] = tests.shape[1] - 2
             wanted = is_wanted[*tests[:, -2:].T]
             found.append((tests[wanted], margins[wanted]))
-        neighbours, levels = _neighbours(skeleton), levels[*pairs.T]
+        neighbours, levels = skeleton.all_neighbours(), levels[*pairs.T]
         for count in self.sizes(int(levels.max(initial=-2)) + 1):
             yield from skeleton.seek_separators(
                 pairs[levels + 1 >= count], neighbours, count, found
@@ -86,10 +86,6 @@ class PC(SearchByTests):
                 firmness = -len(lacking) / len(sets), min(lacking), triple
                 ranked.append((firmness, ColliderFound(*triple, len(lacking), len(sets))))
         return [collider for _, collider in sorted(ranked)]
-
-
-def _neighbours(skeleton: Skeleton) -> dict[int, Any]:
-    return {variable: skeleton.neighbours(variable) for variable in range(len(skeleton.names))}
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -83,6 +84,13 @@ class Skeleton:
         """The most firmly joined come first, since they are the likeliest to separate."""
         found = self.joined[variable].nonzero()[0]
         return found[np.lexsort((self.name_rank[found], -self.weakest[variable, found]))]
+
+    def all_neighbours(self) -> dict[int, Ints]:
+        """The same of every variable."""
+        owners, found = self.joined.nonzero()
+        found = found[np.lexsort((self.name_rank[found], -self.weakest[owners, found], owners))]
+        bounds = starts(self.joined.sum(axis=1)).tolist()
+        return {at: found[first:last] for at, (first, last) in enumerate(pairwise(bounds))}
 
     def separate(self, pairs: Ints, pools: Pools, size: int, also: Sequence[int] = ()) -> Script:
         """Test each pair given `size` variables of either's pool, until a test parts it.
