@@ -42,6 +42,7 @@ from .core.run import Step as Step
 from .core.settings import setting as setting
 from .inference.continuous.joint import JointDensity as JointDensity
 from .inference.continuous.results import Density as Density
+from .inference.cuts.graph_cut import GraphCut as GraphCut
 from .inference.decisions.policy import Policy as Policy
 from .inference.decisions.strategy import Strategy as Strategy
 from .inference.decisions.strategy import decide as decide

@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.core.errors import DataError, SettingError, listing
 from pgm_widgets.core.labels import bare_shape, has_labels, read_together
-from pgm_widgets.core.results import MostProbable, Posterior
+from pgm_widgets.core.results import IndexedMostProbable, MostProbable, Posterior
+from pgm_widgets.inference.cuts.graph_cut import GraphCut
 from pgm_widgets.inference.engine import Engine
-from pgm_widgets.inference.messages.dual_decomposition import DualDecomposition
 from pgm_widgets.inference.queries import most_probable
 from pgm_widgets.models.grids import Grid, check_grid_size
 
 MAX_LEVELS = 32
 # Weights stay above exp(-700), so that none becomes a zero that the data did not ask for.
 _LARGEST_LOG = 700.0
-_DEFAULT_ENGINE = DualDecomposition(max_iterations=100)
+_DEFAULT_ENGINE = GraphCut()
 
 
 def denoising_model(image: Any, noise: float = 0.1, smoothness: float = 1.5) -> Grid:
@@ -71,6 +71,8 @@ def to_image(grid: Grid, result: Posterior | MostProbable) -> Ints:
     """Each cell's state, by its position in `cell_states`: of marginals, the likeliest."""
     if not isinstance(grid, Grid) or not isinstance(result, Posterior | MostProbable):
         raise SettingError("to_image takes a grid, and what infer or most_probable gave for it.")
+    if isinstance(result, IndexedMostProbable) and result.domain is grid.domain:
+        return result.indices.reshape(grid.shape).copy()
     names = result.variables if isinstance(result, Posterior) else tuple(result.states)
     if names != grid.variables or not _has_states(result, grid):
         raise SettingError("The result is not for every cell of this grid.")

@@ -90,7 +90,7 @@ class TooLarge(PGMError):
     """The work is past a limit. `size` is in bytes, and `engines` names engines that would do."""
 
     def __init__(self, message: str, size: float = 0, engines: Sequence[str] = ()) -> None:
-        self.size, self.engines = size, tuple(engines)
+        self.reason, self.size, self.engines = message, size, tuple(engines)
         advice = f" Try {listing([f'{name}()' for name in engines], 'or')}." if engines else ""
         super().__init__(message + advice)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from math import sqrt
 from typing import Any, Literal
@@ -225,6 +226,26 @@ class MostProbable:
             heading += f", upper bound {rounded(self.upper_bound)}"
         rows = (f"{name} = {state}" for name, state in self.states.items())
         return _summary(heading, self.note, rows, len(self.states))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class IndexedMostProbable(MostProbable):
+    """Each variable's state by its position. Empty `states` are filled in when they are first read.
+
+    Naming the states of an image takes longer than finding them.
+    """
+
+    domain: Domain
+    indices: Ints
+
+    def __post_init__(self) -> None:
+        self.indices.flags.writeable = False
+        if not self.states:
+            del vars(self)["states"]
+
+    @cached_property
+    def states(self) -> dict[str, str]:  # type: ignore[override]
+        return named_states(self.domain, self.indices)
 
 
 def named_states(domain: Domain, assignment: Ints) -> dict[str, str]:

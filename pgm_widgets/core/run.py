@@ -41,7 +41,8 @@ class ForEach(NamedTuple):
 
     `make(first, last)` makes the moves from `first` up to `last`. If it stops short, it returns
     the move that it reached. `record(move, make_it)` calls `make_it()` once, and describes that
-    move. `cost` is one move's operations; 0 says that `make` keeps its own calls short.
+    move. `cost` is one move's operations; 0 says that `make` keeps its own calls short. A
+    loop of unknown length ends as soon as `until()` holds after a move.
     """
 
     moves: int
@@ -49,6 +50,7 @@ class ForEach(NamedTuple):
     record: Callable[[int, Callable[[], None]], Step]
     cost: float = 0
     moves_per_iteration: int = 1
+    until: Callable[[], bool] | None = None
 
 
 Script = Iterator[Step | ForEach | None]
@@ -240,7 +242,7 @@ class Run(Generic[Result]):
             stopped_at = loop.make(first, last)
             reached = last if stopped_at is None else stopped_at
         self._next_move, self.is_interpreted = reached, this_thread.interpreted_calls > calls
-        if reached == loop.moves:
+        if reached == loop.moves or (loop.until and loop.until()):
             self._loop, self._next_move, self._between_loops = None, 0, True
         return reached - first, step
 

@@ -1,16 +1,18 @@
 """Bayesian networks, Markov networks and factor graphs over discrete variables."""
 
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from pgm_widgets.core.arguments import Options
-from pgm_widgets.core.errors import ModelError
+from pgm_widgets.core.errors import ModelError, TooLarge
 from pgm_widgets.core.evidence import Evidence
 from pgm_widgets.core.lazy import pd
 from pgm_widgets.core.run import Run
-from pgm_widgets.inference.catalog import STATIC_ENGINES
+from pgm_widgets.inference.catalog import STATIC_ENGINES, engine_class
 from pgm_widgets.inference.engine import Engine, Query, Task
 from pgm_widgets.inference.exact.consistency import check_possible
 from pgm_widgets.inference.exact.junction_tree import JunctionTree
+from pgm_widgets.inference.exact.planning.plans import exact_cost
 from pgm_widgets.models.family import Family, refuse_options
 from pgm_widgets.models.static import DiscreteModel
 
@@ -20,6 +22,10 @@ if TYPE_CHECKING:
     from pgm_widgets.widgets.shell.card import Card
 
 _DEFAULT_ENGINE = JunctionTree()
+# A junction tree of so few binary variables, or so few entries, takes about a millisecond.
+_FEW_VARIABLES, _FEW_ENTRIES = 18, 2**18
+# With more variables, planning a junction tree takes longer than a cut.
+_MOST_PLANNED = 1000
 
 
 class DiscreteFamily(Family):
@@ -29,6 +35,11 @@ class DiscreteFamily(Family):
     def default_engine(self, model: DiscreteModel) -> Engine:
         return _DEFAULT_ENGINE
 
+    def maximiser(self, model: DiscreteModel) -> Engine:
+        if len(model.domain) <= _FEW_VARIABLES:
+            return _DEFAULT_ENGINE
+        return model.plans.get("maximiser", lambda: _cut_if_better(model) or _DEFAULT_ENGINE)
+
     def findings(self, model: DiscreteModel, evidence: Any) -> dict[str, Any]:
         return dict(Evidence(model.domain, evidence))
 
@@ -36,7 +47,8 @@ class DiscreteFamily(Family):
         self, model: Any, evidence: Any, engine: Engine, task: Task, over: Any, options: Options
     ) -> Run[Any]:
         refuse_options(model, options)
-        model.flat  # noqa: B018 (an incomplete model is reported before the evidence on it)
+        # An incomplete model is reported before the evidence on it. A cut needs no flat grid.
+        model.require_complete() if model.is_grid else model.flat
         if reason := engine.unsuitable(model, task):
             raise ModelError(reason)
         if over is not None:
@@ -45,9 +57,14 @@ class DiscreteFamily(Family):
                 raise ModelError(f"Marginal MAP needs an exact engine, not {name}.")
             over = model.domain.chosen(over)
         query = Query(model, Evidence(model.domain, evidence), task, over)
-        if not engine.exact:
+        if not (engine.exact or engine.checks_evidence):
             check_possible(model, query.evidence)
-        return engine.start(query)
+        try:
+            return engine.start(query)
+        except TooLarge as refusal:
+            if "DualDecomposition" not in refusal.engines or _cut().unsuitable(model, task):
+                raise
+            raise TooLarge(refusal.reason, refusal.size, ("GraphCut", *refusal.engines)) from None
 
     def sample(
         self, model: DiscreteModel, n: int, evidence: Any, seed: int | None, options: Options
@@ -81,6 +98,23 @@ class DiscreteFamily(Family):
         from pgm_widgets.widgets.show.features import learning_card
 
         return learning_card(model, data, options)
+
+
+@cache
+def _cut() -> Engine:
+    return engine_class("GraphCut")()
+
+
+def _cut_if_better(model: DiscreteModel) -> Engine | None:
+    """`GraphCut()` where it is exact, unless a junction tree is quick too."""
+    is_binary = (
+        len(model.domain.states[0]) == 2 if model.is_grid else model.domain.cardinalities.max() == 2
+    )
+    if not (is_binary and model.is_complete) or _cut().unsuitable(model, "most_probable"):
+        return None
+    is_large = len(model.domain) > _MOST_PLANNED
+    is_costly = is_large or exact_cost(model, Evidence(model.domain)) > _FEW_ENTRIES
+    return _cut() if is_costly else None
 
 
 FAMILY = DiscreteFamily()

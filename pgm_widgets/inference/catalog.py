@@ -14,6 +14,7 @@ _STATIC = {
     "MeanField": "messages.mean_field",
     "TreeReweighted": "messages.tree_reweighted",
     "DualDecomposition": "messages.dual_decomposition",
+    "GraphCut": "cuts.graph_cut",
     "Gibbs": "sampling.gibbs",
     "MetropolisHastings": "sampling.metropolis_hastings",
     "ImportanceSampling": "sampling.importance",

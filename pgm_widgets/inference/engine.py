@@ -39,6 +39,8 @@ class Engine(Settings, ABC):
     tasks: ClassVar[tuple[Task, ...]] = ("marginals",)
     # An exact engine finds impossible evidence by itself, and can sum and maximise in one query.
     exact: ClassVar[bool] = False
+    # Another engine may find impossible evidence by itself too.
+    checks_evidence: ClassVar[bool] = False
     # False for an engine that takes discrete models and Gaussian ones, but none that is both.
     takes_mixed: ClassVar[bool] = True
 

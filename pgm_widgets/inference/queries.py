@@ -17,10 +17,13 @@ _TASKS = get_args(Task)
 _OVER_TIME = ("steps", "sequences", "time", "separator", "encoding", "sheet")
 
 
-def checked_engine(model: Model, engine: Engine | None) -> Engine:
-    """`engine`, or the default for the model."""
+def checked_engine(
+    model: Model, engine: Engine | None, task: Task = "marginals", over: object = None
+) -> Engine:
+    """`engine`, or the default for the model and the task."""
     if engine is None:
-        return model.family.default_engine(model)
+        maximises_all = task == "most_probable" and over is None
+        return (model.family.maximiser if maximises_all else model.family.default_engine)(model)
     if not isinstance(engine, Engine):
         raise SettingError(f"engine takes an engine such as JunctionTree(), not {engine!r}.")
     return engine
@@ -61,7 +64,8 @@ def _start(
     for value in over_time:
         if value is not None:
             options = _given(**dict(zip(_OVER_TIME, over_time, strict=True)))
-    return family.start(model, evidence, checked_engine(model, engine), task, over, options)
+    engine = checked_engine(model, engine, task, over)
+    return family.start(model, evidence, engine, task, over, options)
 
 
 def _given(**options: Any) -> dict[str, Any]:
@@ -128,6 +132,9 @@ def most_probable(
     sheet: str | int | None = None,
 ) -> MostProbable:
     """The most probable joint state of all variables, or of `over` with the rest summed out.
+
+    It is exact, unless an engine is named. The default is `JunctionTree()`, or `GraphCut()` for a
+    large model of binary pairs that one cut solves.
 
     >>> import pgm_widgets as pgm
     >>> pgm.most_probable(pgm.example("lawn"), {"Wet": "yes"}).states

@@ -32,6 +32,10 @@ class Family:
     def default_engine(self, model: Any) -> "Engine":
         raise _cannot(model, "has no variables to infer; see fit()")
 
+    def maximiser(self, model: Any) -> "Engine":
+        """The default engine for the most probable state of all variables."""
+        return self.default_engine(model)
+
     def findings(self, model: Any, evidence: Any) -> dict[str, Any]:
         """The evidence, checked, by variable."""
         raise _cannot(model, "has no variables to infer; see fit()")

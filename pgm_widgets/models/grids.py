@@ -23,6 +23,22 @@ def check_grid_size(rows: int, columns: int) -> None:
         raise TooLarge(f"A {rows} x {columns} grid is past the limit of {MAX_CELLS:,} cells.")
 
 
+class _Cells(Domain):
+    """A grid's variables. Naming them takes as long as a graph cut, so it waits until needed."""
+
+    def __init__(self, name: str, rows: int, columns: int, states: States) -> None:
+        self._name, self._shape, self.states = name, (rows, columns), (states,) * (rows * columns)
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:  # type: ignore[override]
+        endings = [f"{column}]" for column in range(self._shape[1])]
+        beginnings = [f"{self._name}[{row}," for row in range(self._shape[0])]
+        return tuple([beginning + ending for beginning in beginnings for ending in endings])
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+
 class Grid(MarkovNet):
     """A Markov network whose cells `X[i,j]`, row by row, each have four neighbours.
 
@@ -57,10 +73,7 @@ class Grid(MarkovNet):
         if len(self._states) != count:
             raise ModelError(f"{name} has {len(self._states)} states, and unary has {count}.")
         self._cell_name = name
-        endings = [f"{column}]" for column in range(columns)]
-        beginnings = [f"{name}[{row}," for row in range(rows)]
-        names = tuple([beginning + ending for beginning in beginnings for ending in endings])
-        self._domain = Domain(names, (self._states,) * len(names))
+        self._domain = _Cells(name, rows, columns, self._states)
         self._meta = meta or Metadata()
 
     @property
@@ -86,9 +99,12 @@ class Grid(MarkovNet):
     @property
     def edge_cells(self) -> Ints:
         """A row of two cell indices per edge: all the horizontal edges, then the vertical."""
-        cells = np.arange(len(self._domain)).reshape(self.shape)
-        first = np.append(cells[:, :-1], cells[:-1])
-        return np.column_stack([first, np.append(cells[:, 1:], cells[1:])])
+        return np.column_stack(self.edge_ends(np.int64))
+
+    def edge_ends(self, dtype: Any) -> tuple[Any, Any]:
+        """The two columns of `edge_cells`."""
+        cells = np.arange(len(self._domain), dtype=dtype).reshape(self.shape)
+        return np.append(cells[:, :-1], cells[:-1]), np.append(cells[:, 1:], cells[1:])
 
     @cached_property
     def edges(self) -> tuple[tuple[str, str], ...]:
@@ -116,6 +132,9 @@ class Grid(MarkovNet):
     @property
     def uncovered_edges(self) -> list[tuple[str, str]]:
         return list(self.edges) if self._pairwise is None else []
+
+    def missing_states(self) -> list[str]:
+        return []
 
     def missing_tables(self) -> list[str]:
         lacking = self._pairwise is None and len(self._domain) > 1

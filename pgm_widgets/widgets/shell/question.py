@@ -67,7 +67,8 @@ class Question(Generic[Asked]):
 
     def __post_init__(self) -> None:
         model = queried = require_model(self.model)
-        engine, settings, refusal = checked_engine(model, self.engine), {}, None
+        engine = checked_engine(model, self.engine, self.task, self.over)
+        settings, refusal = {}, None
         if self.interventions is not None and len(self.interventions):
             settings = _settings(model, self.interventions)
         if settings:
@@ -113,6 +114,8 @@ class Question(Generic[Asked]):
         question = self.carried(changes.get("model", self.model))
         if not changes.keys().isdisjoint(("evidence", "steps")):
             changes = {**changes, "sequences": None}
+        if not changes.keys().isdisjoint(("task", "over")):
+            changes = {"engine": question.chosen_engine, **changes}
         return replace(question, **changes)
 
     def carried(self, model: Any, renames: Renames | None = None) -> Self:
@@ -124,6 +127,7 @@ class Question(Generic[Asked]):
         return replace(
             self,
             model=model,
+            engine=self.chosen_engine,
             evidence=kept.get("evidence"),
             interventions=kept.get("interventions"),
             over=kept.get("over") or None,
@@ -170,7 +174,7 @@ class Question(Generic[Asked]):
 
     def written_into(self, document: Document) -> Document:
         """The document with this question in place of the one that it had. Its model stays."""
-        is_implied = document.engine is None and self.engine == checked_engine(self.model, None)
+        is_implied = document.engine is None and self.chosen_engine is None
         return document.update(
             evidence=self.evidence,
             interventions=self.interventions,
@@ -192,6 +196,12 @@ class Question(Generic[Asked]):
         if document.times and times_from_text(document.times).equals(self.times):
             return document.times
         return texts(self.times) if is_telling(self.times) else None
+
+    @property
+    def chosen_engine(self) -> Any:
+        """None where the engine is the default, which follows a change of model or task."""
+        is_default = self.engine == checked_engine(self.model, None, self.task, self.over)
+        return None if is_default else self.engine
 
     @property
     def maximised(self) -> tuple[str, ...] | None:

@@ -20,6 +20,7 @@ _MOST_FORMULAS, _MOST_TABLES = 12, 6
 def explained(step: Step, model: Any) -> Explanation:
     # Each of these registers its records with `explain_step`, and is slow to import.
     import pgm_widgets.views.steps.continuous
+    import pgm_widgets.views.steps.cuts
     import pgm_widgets.views.steps.decisions
     import pgm_widgets.views.steps.exact
     import pgm_widgets.views.steps.gaussian_messages

@@ -1,0 +1,244 @@
+"""Augmenting paths, found by two trees that are repaired and not regrown.
+
+One tree grows from the source and one from the sink, along arcs with room left. Where they touch
+there is a path. Filling it cuts some nodes off, and each such orphan looks for a new parent.
+Boykov and Kolmogorov (2004), "An experimental comparison of min-cut/max-flow algorithms for energy
+minimization in vision".
+
+Room is tested by `> 0` alone. Infinite flow leaves NaN behind, which then counts as no room.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgm_widgets.core.arrays import Floats, Ints
+from pgm_widgets.core.jit import innermost, lean_kernel
+
+# Unsigned, so that numba need not allow for negative indices, and short, to stay in the cache.
+Indices = NDArray[np.uint32]
+
+SOURCE, SINK, FREE = 0, 1, 2
+# In place of a node: a root's parent, an orphan's parent, the end of a list, and not in the list.
+TERMINAL, NOBODY, END, IDLE = 2**32 - 1, 2**32 - 2, 2**32 - 3, 2**32 - 4
+# A search is among the nodes from LOW up to HIGH. FIRST and LAST are the ends of its list of nodes
+# that may still grow. Its next path crosses from TAIL to HEAD by BRIDGE, which is -1 if none does.
+LOW, HIGH, FIRST, LAST, CLOCK, TAIL, HEAD, BRIDGE = range(8)
+_OPERATIONS_PER_CALL = 1_000_000
+
+
+class Network(NamedTuple):
+    """Arc 2e runs along edge e, and arc 2e + 1 back.
+
+    Node v's arcs out are `arcs[start[v]:start[v + 1]]`, and lead to those entries of `neighbours`.
+    `room` is what each arc can still carry. `supply` is the same for a node's arc from the source,
+    or if negative, for its arc to the sink.
+    """
+
+    start: Indices
+    neighbours: Indices
+    arcs: Indices
+    room: Floats
+    supply: Floats
+
+
+class Trees(NamedTuple):
+    """By node. `link` is the arc that joins it to its parent, in the direction of the flow.
+
+    `depth` was right when the search's clock showed `checked`.
+    """
+
+    side: NDArray[np.uint8]
+    parent: Indices
+    link: Indices
+    depth: Indices
+    checked: Indices
+    next_active: Indices
+    next_orphan: Indices
+
+
+@lean_kernel
+def plant(network: Network, trees: Trees, search: Ints, fills_short_paths: bool) -> float:
+    """Make a root of each node with room from the source or to the sink. Return the flow sent."""
+    start, neighbours, arcs, room, supply = network
+    low, high, flow = search[LOW], search[HIGH], 0.0
+    if fills_short_paths:
+        for node in range(low, high):
+            if supply[node] < 0:
+                for slot in _slots(start, node):
+                    other, arc = neighbours[slot], arcs[slot] ^ 1
+                    if low <= other < high:
+                        amount = min(min(-supply[node], room[arc]), max(supply[other], 0.0))
+                        supply[node] += amount
+                        supply[other] -= amount
+                        room[arc] -= amount
+                        room[arc ^ 1] += amount
+                        flow += amount
+    for node in range(low, high):
+        trees.side[node] = SOURCE if supply[node] > 0 else SINK if supply[node] < 0 else FREE
+        trees.parent[node] = NOBODY if trees.side[node] == FREE else TERMINAL
+        trees.depth[node], trees.checked[node], trees.next_active[node] = 1, 0, IDLE
+    return flow
+
+
+@lean_kernel
+def wake(network: Network, trees: Trees, search: Ints) -> None:
+    """List the nodes from which a tree can grow."""
+    start, neighbours, arcs, room, _ = network
+    low, high = search[LOW], search[HIGH]
+    search[FIRST], search[BRIDGE] = END, -1
+    for node in range(low, high):
+        side, can_grow = trees.side[node], False
+        for slot in _slots(start, node):
+            other = neighbours[slot]
+            if low <= other < high:
+                can_grow |= (trees.side[other] != side) & (room[arcs[slot] ^ (side & 1)] > 0)
+        if can_grow and side != FREE:
+            _activate(trees, search, node)
+
+
+@lean_kernel
+def augment(
+    network: Network, trees: Trees, search: Ints, most: int, flow: float
+) -> tuple[int, float]:
+    """Fill up to `most` paths, and find the one after. Return their number, and the new `flow`."""
+    filled = operations = 0
+    while True:
+        if search[BRIDGE] < 0:
+            operations += _grow(network, trees, search)
+        if search[BRIDGE] < 0 or filled == most or (filled and operations > _OPERATIONS_PER_CALL):
+            return filled, flow
+        search[CLOCK] += 1
+        amount, orphan, length = _fill(network, trees, search)
+        while orphan != END:
+            following = trees.next_orphan[orphan]
+            operations += _adopt(network, trees, search, orphan)
+            orphan = following
+        search[BRIDGE] = -1
+        filled, flow, operations = filled + 1, flow + amount, operations + length
+
+
+@innermost
+def _slots(start: Indices, node: int) -> range:
+    return range(np.uint64(start[node]), np.uint64(start[node + 1]))
+
+
+@innermost
+def _activate(trees: Trees, search: Ints, node: int) -> None:
+    if trees.next_active[node] == IDLE:
+        trees.next_active[node] = END
+        if search[FIRST] == END:
+            search[FIRST] = node
+        else:
+            trees.next_active[search[LAST]] = node
+        search[LAST] = node
+
+
+@innermost
+def _grow(network: Network, trees: Trees, search: Ints) -> int:
+    """Let the trees take in free nodes until they touch, or can grow no more."""
+    start, neighbours, arcs, room, _ = network
+    sides, parent, link, depth, checked, next_active, _ = trees
+    low, high, operations = search[LOW], search[HIGH], 0
+    while search[FIRST] != END:
+        node = np.uint32(search[FIRST])
+        side = sides[node]
+        if side != FREE:
+            for slot in _slots(start, node):
+                other, arc = neighbours[slot], arcs[slot] ^ side
+                operations += 1
+                if not (low <= other < high and room[arc] > 0):
+                    continue
+                if sides[other] == FREE:
+                    sides[other] = side
+                    _activate(trees, search, other)
+                elif sides[other] != side:
+                    search[TAIL + side], search[HEAD - side], search[BRIDGE] = node, other, arc
+                    return operations
+                elif checked[other] > checked[node] or depth[other] <= depth[node]:
+                    continue
+                parent[other], link[other] = node, arc
+                checked[other], depth[other] = checked[node], depth[node] + 1
+        search[FIRST], next_active[node] = next_active[node], IDLE
+    return operations
+
+
+@innermost
+def _fill(network: Network, trees: Trees, search: Ints) -> tuple[float, int, int]:
+    """Send all that the path can carry. Return that, the first of its orphans, and its length."""
+    room, supply, parent, link = network.room, network.supply, trees.parent, trees.link
+    bridge = search[BRIDGE]
+    amount, length, orphan = room[bridge], 1, np.uint32(END)
+    for side in range(2):
+        node = np.uint32(search[TAIL + side])
+        while parent[node] != TERMINAL:
+            amount, node, length = min(amount, room[link[node]]), parent[node], length + 1
+        amount = min(amount, abs(supply[node]))
+    room[bridge] -= amount
+    room[bridge ^ 1] += amount
+    for side in range(2):
+        node = np.uint32(search[TAIL + side])
+        while node != TERMINAL:
+            above = parent[node]
+            if above == TERMINAL:
+                supply[node] -= amount if side == SOURCE else -amount
+                left = abs(supply[node])
+            else:
+                room[link[node] ^ 1] += amount
+                left = room[link[node]] = room[link[node]] - amount
+            if not left > 0:
+                parent[node], trees.next_orphan[node], orphan = NOBODY, orphan, node
+            node = above
+    return amount, orphan, length
+
+
+@innermost
+def _adopt(network: Network, trees: Trees, search: Ints, orphan: int) -> int:
+    """Give the orphan the parent nearest its terminal. Failing that, its children are orphans."""
+    start, neighbours, arcs, room, _ = network
+    sides, parent, link, depth, checked, _, next_orphan = trees
+    low, high, now, operations = search[LOW], search[HIGH], search[CLOCK], 0
+    node = last = np.uint32(orphan)
+    side, next_orphan[node] = sides[node], END
+    while node != END:
+        least, best = END, node
+        for slot in _slots(start, node):
+            other, arc = neighbours[slot], arcs[slot] ^ side ^ 1
+            if low <= other < high and sides[other] == side and room[arc] > 0:
+                steps = _depth(trees, other, now)
+                if steps < least:
+                    least, best, link[node] = steps, other, arc
+        if least != END:
+            parent[node], checked[node], depth[node] = best, now, least + 1
+        else:
+            sides[node] = FREE
+            for slot in _slots(start, node):
+                other = neighbours[slot]
+                if low <= other < high and sides[other] == side:
+                    if room[arcs[slot] ^ side ^ 1] > 0:
+                        _activate(trees, search, other)
+                    if parent[other] == node:
+                        parent[other], next_orphan[other] = NOBODY, END
+                        next_orphan[last], last = other, other
+        node, operations = next_orphan[node], operations + 16
+    return operations
+
+
+@innermost
+def _depth(trees: Trees, node: int, now: int) -> int:
+    """The node's distance from its terminal, or END if it hangs from an orphan."""
+    parent, depth, checked = trees.parent, trees.depth, trees.checked
+    steps, above = 0, node
+    while checked[above] != now:
+        if parent[above] == NOBODY:
+            return END
+        if parent[above] == TERMINAL:
+            checked[above], depth[above] = now, 1
+            break
+        steps, above = steps + 1, parent[above]
+    total = steps = steps + int(depth[above])
+    while node != above:
+        checked[node], depth[node] = now, steps
+        steps, node = steps - 1, parent[node]
+    return total
