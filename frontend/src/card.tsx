@@ -20,12 +20,13 @@ import { GESTURE_SENT } from "./silence";
 import { HeightGrip } from "./sizing";
 import { Toolbar } from "./toolbar";
 import { isLastTouched, trackTouches } from "./touched";
+import { unpacked } from "./unpacking";
 
 function Scene() {
   const scene = usePage("scene");
   switch (scene?.kind) {
     case "graph":
-      return <Graph scene={scene} />;
+      return <Graph scene={unpacked(scene)} />;
     case "grid":
       return <HeatMap scene={scene} />;
     case "custom":

@@ -63,6 +63,18 @@ export interface GraphScene {
   edges: SceneEdge[];
 }
 
+type OwnPart = "id" | "label" | "title" | "detail" | "x" | "y";
+
+/** A graph as it is sent: what many nodes or edges have in common is a form, which they name by its index. */
+export interface PackedGraph {
+  kind: "graph";
+  nodes: (Pick<SceneNode, OwnPart> & { form: number })[];
+  nodeForms: Omit<SceneNode, OwnPart>[];
+  /** The source, target and form of each edge in turn. */
+  edges: number[];
+  edgeForms: Omit<SceneEdge, "source" | "target">[];
+}
+
 export interface GraphBars {
   probs: DataView;
   priors: DataView | null;
@@ -169,7 +181,7 @@ export interface Frame {
 
 /** The card's traits, less their prefix `_page_`. */
 export interface Page {
-  scene: GraphScene | GridScene | ({ kind: "custom" } & Custom) | null;
+  scene: PackedGraph | GridScene | ({ kind: "custom" } & Custom) | null;
   bars: GraphBars | GridBars | null;
   marks: GraphMarks | GridMarks | null;
   overlay: Custom | null;

@@ -157,7 +157,9 @@ def sketch_svg(scene: Scene, marks: Marks, window: Box | None = None) -> str:
     boxes = ((scene.boxes - [left, top, 0, 0]) * scale).tolist()
     pairs = ((boxes[scene.indices[e.source]], boxes[scene.indices[e.target]]) for e in scene.edges)
     lines = "".join(f"M{_points(source[:2], target[:2])}" for source, target in pairs)
-    body = element("path", d=lines, fill="none", stroke=LINE, stroke_width=0.5)
+    # Smoothing thousands of lines would take ten times as long as all the rest of a picture.
+    pen = {"stroke": LINE, "stroke_width": 0.5, "shape_rendering": "crispEdges"}
+    body = element("path", d=lines, fill="none", **pen)
     for colour, observed in ((_BAR, False), (INK, True)):
         chosen = (
             boxes[at] for name, at in scene.indices.items() if (name in marks.findings) == observed

@@ -1,5 +1,6 @@
 // The card of `show` with no kernel. Its content comes from widgets/show/answering.py.
-import type { Block, GraphScene, NodeId, NodeLook, Page } from "../state";
+import type { Block, NodeId, NodeLook, PackedGraph, Page } from "../state";
+import { unpacked } from "../unpacking";
 import {
   describe,
   type Finding,
@@ -19,9 +20,9 @@ type Entries = [variable: number, finding: Finding][];
 
 export interface AnswersContent {
   kind: "answers";
-  scene: GraphScene;
+  scene: PackedGraph;
   /** The same, laid out for a phone. */
-  narrow: GraphScene | null;
+  narrow: PackedGraph | null;
   variables: (Variable & { title: string; comment: string; intervened: boolean; tables: Block[] })[];
   program: Program;
   directed: boolean;
@@ -193,7 +194,7 @@ export class Answers extends LocalModel {
   }
 
   private rows(marginals: number[][]): DataView {
-    const drawn = this.content.scene.nodes.flatMap(({ id, states }) =>
+    const drawn = unpacked(this.content.scene).nodes.flatMap(({ id, states }) =>
       states.map((_, row) => marginals[this.numbers.get(id)!][row]),
     );
     return new DataView(Float64Array.from(drawn).buffer);

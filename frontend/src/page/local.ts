@@ -1,6 +1,6 @@
 // Stands in for the kernel: it holds what the card paints, and hears the card's gestures.
 import type { Model } from "../messages";
-import type { Block, Blocks, Frame, GraphScene, NodeId, Page, ToolbarGroup } from "../state";
+import type { Block, Blocks, Frame, NodeId, PackedGraph, Page, ToolbarGroup } from "../state";
 
 type Listener = (...parts: any[]) => void;
 type Action = (...values: any[]) => void;
@@ -15,7 +15,7 @@ export abstract class LocalModel implements Model {
   /** Banners that last until the next gesture. */
   protected notices: Banner[] = [];
   private places = new Map<NodeId, { x: number; y: number }>();
-  private placed = new WeakMap<GraphScene, GraphScene>();
+  private placed = new WeakMap<PackedGraph, PackedGraph>();
   private traits = new Map<string, unknown>();
   private listeners = new Map<string, Set<Listener>>();
   private actions = new Map<string, Action>();
@@ -88,7 +88,7 @@ export abstract class LocalModel implements Model {
   }
 
   /** The scene with the nodes that the reader dragged in their new places. */
-  protected moved(scene: GraphScene): GraphScene {
+  protected moved(scene: PackedGraph): PackedGraph {
     if (!this.placed.has(scene)) {
       const nodes = scene.nodes.map((node) => ({ ...node, ...this.places.get(node.id) }));
       this.placed.set(scene, { ...scene, nodes });

@@ -6,6 +6,7 @@ The canvas is sent as a scene once, and then only as numbers, in binary.
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import is_dataclass
 from math import isfinite
+from operator import attrgetter
 from types import NoneType
 from typing import Any
 
@@ -25,6 +26,9 @@ State = dict[str, Any] | None
 
 # Most fields hold one of these, and a toolbar's are encoded at every click.
 _AS_THEY_ARE = {str, bool, int, NoneType}
+_NODE_FORM = attrgetter(
+    "shape", "states", "width", "height", "compact", "dashed", "kind", "continuous"
+)
 _LIBRARIES: dict[type, str] = {Plot: "plotly", Formula: "katex"}
 
 
@@ -103,14 +107,7 @@ def _fields(thing: Any) -> dict[str, Any]:
 def scene_state(scene: AnyScene | None) -> State:
     match scene:
         case Scene():
-            edges = [
-                vars(edge)
-                | {"source": scene.indices[edge.source], "target": scene.indices[edge.target]}
-                | {"bend": bend, "weight": float(edge.weight)}
-                for edge, bend in zip(scene.edges, edge_bends(scene), strict=True)
-            ]
-            nodes = list(map(_node_state, scene.nodes))
-            return {"kind": "graph", "nodes": nodes, "edges": edges}
+            return {"kind": "graph", **_nodes_state(scene), **_edges_state(scene)}
         case GridScene():
             shape = {"rows": scene.rows, "columns": scene.columns}
             legend = {"states": scene.states, "colours": scene.swatches}
@@ -169,9 +166,32 @@ def marks_state(scene: AnyScene | None, marks: Marks, selection: Collection[Node
     }
 
 
-def _node_state(node: Node) -> dict[str, Any]:
-    names = ("id", "label", "title", "shape", "detail", "x", "y", "width", "height", "compact")
-    return {name: getattr(node, name) for name in (*names, "shown", "bar", "dashed", "kind")} | {
+def _nodes_state(scene: Scene) -> dict[str, Any]:
+    """Thousands of nodes have a few forms between them, and each form is sent once."""
+    forms: dict[tuple[Any, ...], tuple[int, Node]] = {}
+    nodes = []
+    for node in scene.nodes:
+        form = forms.setdefault(_NODE_FORM(node), (len(forms), node))[0]
+        words = {"id": node.id, "label": node.label, "title": node.title, "detail": node.detail}
+        nodes.append(words | {"x": node.x, "y": node.y, "form": form})
+    return {"nodes": nodes, "nodeForms": [_form_state(node) for _, node in forms.values()]}
+
+
+def _edges_state(scene: Scene) -> dict[str, Any]:
+    """Three numbers an edge: its source, its target and its form."""
+    forms: dict[tuple[Any, ...], int] = {}
+    numbers: list[int] = []
+    for edge, bend in zip(scene.edges, edge_bends(scene), strict=True):
+        form = edge.directed, edge.label, edge.dashed, float(edge.weight), edge.two_headed, bend
+        numbers += scene.indices[edge.source], scene.indices[edge.target]
+        numbers.append(forms.setdefault(form, len(forms)))
+    names = "directed", "label", "dashed", "weight", "two_headed", "bend"
+    return {"edges": numbers, "edgeForms": [dict(zip(names, form, strict=True)) for form in forms]}
+
+
+def _form_state(node: Node) -> dict[str, Any]:
+    names = "shape", "width", "height", "compact", "shown", "bar", "dashed", "kind"
+    return {name: getattr(node, name) for name in names} | {
         "states": node.states[:MOST_STATES],
         "outline": node.outline,
         "count": len(node.states),
