@@ -1,4 +1,4 @@
-"""Each sampler runs through its public function, on one thread, with planning, error bars and the
+"""Each sampler runs through its public function, on all cores, with planning, error bars and the
 verdict included. The evidence is the middle case of each network's answers: a tenth of its nodes.
 The peer runs for about a second with its stopping rules off. The error is the largest over all
 marginals, with both sides making the same number of draws or updates: the peer's.

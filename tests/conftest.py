@@ -54,6 +54,15 @@ def main_module_restored():
     sys.modules["__main__"] = MAIN
 
 
+@pytest.fixture
+def on_threads():
+    """A function that returns the outcomes of some work on one thread and on three."""
+    from pgm_widgets import set_threads
+
+    yield lambda work: [set_threads(count) or work() for count in (1, 3)]
+    set_threads(None)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public test data."""

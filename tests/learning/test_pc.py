@@ -9,7 +9,6 @@ import pytest
 
 import pgm_widgets as pgm
 from pgm_widgets.core.errors import DataError, SettingError
-from pgm_widgets.core.threads import set_threads
 from pgm_widgets.learning.independence import tester
 from pgm_widgets.learning.structure.pc import ColliderFound, RuleApplied
 from pgm_widgets.learning.structure.skeleton import EdgeRemoved, PairTested
@@ -103,17 +102,14 @@ def test_mmhc_does_not_depend_on_the_order_of_the_columns(clinic):
         assert set(found.model.arcs) == set(again.model.arcs)
 
 
-def test_threads_change_no_test(clinic, monkeypatch):
+def test_threads_change_no_test(clinic, monkeypatch, on_threads):
+    def margins():
+        run = pgm.start_learning(data=clinic, search=pgm.PC())
+        return run.finish().separators, run.skeleton.weakest.tolist()
+
     monkeypatch.setattr(tester, "_PIECE", 2000)
-    margins = []
-    try:
-        for threads in (1, 3):
-            set_threads(threads)
-            run = pgm.start_learning(data=clinic, search=pgm.PC())
-            margins.append((run.finish().separators, run.skeleton.weakest.tolist()))
-    finally:
-        set_threads(None)
-    assert margins[0] == margins[1]
+    alone, shared = on_threads(margins)
+    assert alone == shared
 
 
 def test_a_ring_has_no_member_and_still_gives_a_network():

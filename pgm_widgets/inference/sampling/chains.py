@@ -219,7 +219,7 @@ def _settle(sites: Blocks, state: Codes, sweeps: int, rng: np.random.Generator) 
     """Move one state on by Gibbs sweeps."""
     every_variable = np.ones((1, len(state)), np.bool_)
     for first, last in short_ranges(sweeps, _OPERATIONS_PER_ENTRY * len(state)):
-        redraw_marked(sites, state[None], every_variable, last - first, rng)
+        redraw_marked(sites, state[None], every_variable, last - first, rng, np.empty(1))
 
 
 def _nearest_possible(

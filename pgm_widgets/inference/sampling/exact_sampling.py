@@ -65,9 +65,9 @@ class ExactSamplingRun(SamplerRun):
         self._expect("exact")
 
     def script(self) -> Script:
-        for count in self._conditionals.tiles(self._samples):
-            self._draws, _ = self._conditionals.draw(count, self._rng)
-            yield ForEach(count, self._count, self._record)
+        for draws, _ in self._conditionals.draw_tiles(self._samples, self._rng):
+            self._draws = draws
+            yield ForEach(draws.shape[1], self._count, self._record)
 
     def _count(self, first: int, last: int) -> None:
         self._keep(self._draws[:, first:last])
@@ -110,9 +110,8 @@ def exact_draws(model: DiscreteModel, n: int, evidence: Any, seed: int | None) -
             "Exact draws from this model are out of reach, both by elimination and by rejection. "
             "For approximate ones, use infer(model, evidence, engine=Gibbs(samples=n)).draws."
         )
-    for first in range(0, n, exact.tile):
-        tile = codes[:, first : first + exact.tile]
-        tile[:] = exact.draw(tile.shape[1], rng)[0][: len(codes)]
+    for first, (tile, _) in zip(range(0, n, exact.tile), exact.draw_tiles(n, rng), strict=True):
+        codes[:, first : first + exact.tile] = tile[: len(codes)]
     return categorical_frame(model.domain, codes)
 
 

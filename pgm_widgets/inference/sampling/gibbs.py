@@ -8,16 +8,21 @@ from typing import Literal
 
 import numpy as np
 
+from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.factor import Factor
 from pgm_widgets.core.jit import lean_kernel
 from pgm_widgets.core.run import Script
 from pgm_widgets.core.settings import setting
+from pgm_widgets.core.threads import in_parallel, thread_count
 from pgm_widgets.inference.engine import Query
-from pgm_widgets.inference.sampling._loops.buckets import Blocks, Codes, redraw, write_draw
+from pgm_widgets.inference.sampling._loops.buckets import Blocks, Codes, redraw
 from pgm_widgets.inference.sampling.blocks import plan_blocks
 from pgm_widgets.inference.sampling.chains import ChainRun, ChainSampler, ChainStep
 
 _LARGEST_RECORDED_TABLE = 256
+# The operations of a call that repays waking other threads.
+_WORTH_THREADS = 1e6
+_PADDING = np.zeros(32, np.int32)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -67,17 +72,39 @@ class Redrawn(ChainStep):
 
 @lean_kernel
 def _sweep(
-    blocks: Blocks, first: int, last: int, rng: np.random.Generator, states: Codes, draws: Codes
+    blocks: Blocks,
+    chain: int,
+    chains: int,
+    first: int,
+    last: int,
+    uniforms: Floats,
+    state: Codes,
+    draws: Codes,
 ) -> None:
-    """Make the moves from `first` up to `last`. The chains, a row of `states` each, take turns."""
+    """Make one chain's share of the moves from `first` up to `last`. The chains take turns.
+
+    Every move has its own `uniforms`, and every sweep that ends has a row of `draws`.
+    """
     count = len(blocks.start) - 1  # A move redraws one block, and a sweep makes this many.
-    for draw, start in enumerate(range(first - first % count, last, count)):  # for each sweep
-        state = states[start // count % len(states)]
+    opening, per_sweep = first // count, blocks.start[count]
+    for draw in range((chain - opening) % chains, (last - 1) // count + 1 - opening, chains):
+        start, used = (opening + draw) * count, draw * per_sweep - blocks.start[first % count]
         # Every block, unless the moves begin or end within this sweep.
         for block in range(max(first - start, 0), min(last - start, count)):
-            redraw(blocks, block, state, rng)  # from p(block | its Markov blanket)
+            # from p(block | its Markov blanket)
+            redraw(blocks, block, state, uniforms, used + blocks.start[block])
         if start + count <= last:
-            write_draw(state, draws, draw)
+            for variable in range(len(state)):
+                draws[draw, variable] = state[variable]
+
+
+def _with_own_tables(blocks: Blocks) -> Blocks:
+    """A copy for another thread, since redrawing fills tables."""
+    buckets = blocks.buckets
+    logs = buckets.logs._replace(tables=buckets.logs.tables.copy())
+    return blocks._replace(
+        buckets=buckets._replace(logs=logs, cumulative=buckets.cumulative.copy())
+    )
 
 
 class GibbsRun(ChainRun):
@@ -86,7 +113,7 @@ class GibbsRun(ChainRun):
         blocks, self._doubts = plan_blocks(
             query, self._target, engine.blocks, engine.draws_per_chain
         )
-        self._blocks, count = blocks, len(blocks.constant)
+        self._blocks, self._copies, count = blocks, [blocks], len(blocks.constant)
         refilled = np.diff(blocks.buckets.entry_start[blocks.start])[~blocks.constant]
         cost = int(refilled.sum()) + len(blocks.buckets.inputs)
         # A lone block does not depend on the last draw.
@@ -98,7 +125,24 @@ class GibbsRun(ChainRun):
         yield self._sweeps(self._samples, then=self._keep)
 
     def _move(self, first: int, last: int, draws: Codes) -> None:
-        _sweep(self._blocks, first, last, self._rng, self._states, draws)
+        start, chains, count = self._blocks.start, len(self._states), self._moves_per_sweep
+        # Drawn in the order of the moves, so that it does not matter which thread makes which.
+        needed = draws.shape[1] * start[count] + start[last % count] - start[first % count]
+        uniforms, rows = self._rng.random(needed), np.empty(draws.T.shape, draws.dtype)
+        turns = range(first // count, (last - 1) // count + 1)[:chains]
+        is_long = (last - first) * self._move_cost > _WORTH_THREADS
+        lanes = min(len(turns), thread_count()) if is_long else 1
+        self._copies += [_with_own_tables(self._blocks) for _ in range(len(self._copies), lanes)]
+
+        def run_lane(lane: int) -> None:
+            for chain in (turn % chains for turn in turns[lane::lanes]):
+                # Padded, since cores that write to one cache line hold each other up.
+                state = np.append(self._states[chain], _PADDING)[: len(draws)]
+                _sweep(self._copies[lane], chain, chains, first, last, uniforms, state, rows)
+                self._states[chain] = state
+
+        in_parallel(run_lane, range(lanes))
+        draws[:] = rows.T
 
     def _record(self, move: int, before: Codes, place: ChainStep) -> Redrawn:
         domain, logs, buckets = self._domain, self._target.logs, self._blocks.buckets

@@ -3,7 +3,7 @@
 `proposals.py` builds q, and `draw_ancestrally` in `_loops/buckets.py` draws from it and weighs.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from math import exp, log, sqrt
 from typing import Any
@@ -80,13 +80,13 @@ class ImportanceRun(SamplerRun):
         self._expect("weighted")
 
     def script(self) -> Script:
-        for count in self._proposal.tiles(self._samples):
-            # x from q, and log w = log p(x, evidence) - log q(x)
-            self._draws, self._log_weights = self._draw(count)
-            yield ForEach(count, self._add_weights, self._record)
+        # x from q, and log w = log p(x, evidence) - log q(x)
+        for draws, log_weights in self._tiles():
+            self._draws, self._log_weights = draws, log_weights
+            yield ForEach(len(log_weights), self._add_weights, self._record)
 
-    def _draw(self, count: int) -> tuple[NDArray[Any], Floats]:
-        return self._proposal.draw(count, self._rng)
+    def _tiles(self) -> Iterator[tuple[NDArray[Any], Floats]]:
+        return self._proposal.draw_tiles(self._samples, self._rng)
 
     def _add_weights(self, first: int, last: int) -> None:
         self._keep(self._draws[:, first:last], self._log_weights[first:last])

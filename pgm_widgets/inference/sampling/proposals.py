@@ -1,8 +1,9 @@
 """Distributions that are drawn from one variable at a time, and the weights of their draws."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from math import inf
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from pgm_widgets.core.arrays import Bools, Floats, Ints
 from pgm_widgets.core.domain import starts
 from pgm_widgets.core.errors import SettingError, suggestion
 from pgm_widgets.core.flat import flatten
+from pgm_widgets.core.threads import in_parallel, thread_count
 from pgm_widgets.inference.engine import Query
 from pgm_widgets.inference.sampling._loops.buckets import Codes, draw_ancestrally
 from pgm_widgets.inference.sampling.layouts import (
@@ -25,6 +27,8 @@ from pgm_widgets.inference.sampling.target import Target, joined, logarithm
 from pgm_widgets.models.directed import BayesNet
 
 _ENTRIES_PER_TILE, _MOST_DRAWS_PER_TILE = 2**20, 4096
+# The states in a tile that repays waking a thread, and how many tiles each thread makes at once.
+_WORTH_A_THREAD, _TILES_PER_THREAD = 2**16, 2
 # The entries that the conditional tables of an undirected model may have: each, and in all.
 _LARGEST_GUIDE, _ALL_GUIDES = 4096, 2**23
 # Stands for the log of 0 in a user's proposal. It is never drawn, yet it would have a finite
@@ -63,6 +67,16 @@ class Proposal:
         draw_ancestrally(self._buckets, self._varying, gives_up, rng, codes, log_weights, rows)
         return codes, log_weights
 
+    def draw_tiles(self, draws: int, rng: np.random.Generator) -> Iterator[tuple[Codes, Floats]]:
+        """What `draw` gives for each of the `tiles` in turn, made a few at a time on all cores."""
+        # A draw takes one random number for each variable, so a tile knows where its own begin.
+        per_draw, sizes = int(np.sum(self._buckets.variables >= 0)), self.tiles(draws)
+        if min(draws / 2, self.tile) * per_draw < _WORTH_A_THREAD:
+            yield from (self.draw(count, rng) for count in sizes)
+        while counts := list(islice(sizes, _TILES_PER_THREAD * thread_count())):
+            pieces = [(count, _split_off(rng, count * per_draw)) for count in counts]
+            yield from in_parallel(lambda piece: self.draw(*piece), pieces)
+
     def log_heaviest(self, possible: Bools) -> float:
         """A bound on the log weight of any draw whose states are all `possible`."""
         weights, varying = self._messages, np.flatnonzero(self._varying)
@@ -80,6 +94,14 @@ class Proposal:
                 return
             if variable >= 0:
                 yield variable
+
+
+def _split_off(rng: np.random.Generator, count: int) -> np.random.Generator:
+    """A generator of the next `count` floats of `rng`, which itself skips them."""
+    bits = np.random.PCG64(0)
+    bits.state = cast(Any, rng.bit_generator.state)
+    cast(np.random.PCG64, rng.bit_generator).advance(count)
+    return np.random.Generator(bits)
 
 
 def _log_highest_product(target: Target, factors: Ints) -> float:

@@ -4,6 +4,7 @@ The sums take bounded memory and cover all draws, even where few of those can be
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,12 @@ from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.core.frozen import writable
 from pgm_widgets.core.jit import kernel
 from pgm_widgets.core.memory import check_memory
+from pgm_widgets.core.threads import in_parallel
 from pgm_widgets.inference.sampling._loops.buckets import Codes, at
 
 # As many batches as keep the sums within this many entries, between the fewest and the most.
 _ENTRIES, _FEWEST_BATCHES, _MOST_BATCHES = 2**20, 4, 128
+_CELLS_PER_PIECE = 2**17
 
 # The thresholds of Vehtari et al., Rank-normalization, folding, and localization (2021).
 HIGHEST_R_HAT = 1.01
@@ -31,12 +34,22 @@ _FEWEST_GROUPS = 16
 
 @kernel
 def _add_counts(
-    codes: Codes, state_start: Ints, batches: Ints, weights: Floats, sums: Floats
+    codes: Codes,
+    state_start: Ints,
+    batches: Ints,
+    weights: Floats,
+    sums: Floats,
+    low: int,
+    high: int,
 ) -> None:
-    """Add each column's weight to its batch's row of `sums`: at its states, and at the end."""
-    for draw in range(at(len(weights))):
-        sums[batches[draw], state_start[-1]] += weights[draw]
-    for variable in range(at(len(state_start) - 1)):
+    """Add each column's weight to its batch's row of `sums`, at its states of some variables.
+
+    With the last variable, it is added at the end of the row too.
+    """
+    if high == len(state_start) - 1:
+        for draw in range(at(len(weights))):
+            sums[batches[draw], state_start[-1]] += weights[draw]
+    for variable in range(at(low), at(high)):
         first = state_start[variable]
         for draw in range(at(len(weights))):
             sums[at(batches[draw]), at(first + codes[variable, draw])] += weights[draw]
@@ -78,7 +91,10 @@ class Tally:
         self._count(codes, rows, weights, self._sums.reshape(-1, width))
 
     def _count(self, codes: NDArray[Any], batches: Ints, weights: Floats, sums: Floats) -> None:
-        _add_counts(codes, self._state_start, batches, weights, sums)
+        variables, arrays = len(self._state_start) - 1, (self._state_start, batches, weights, sums)
+        pieces = max(1, min(variables, variables * len(weights) // _CELLS_PER_PIECE))
+        bounds = [variables * piece // pieces for piece in range(pieces + 1)]
+        in_parallel(lambda some: _add_counts(codes, *arrays, *some), list(pairwise(bounds)))
 
     def _scaled(self, log_weights: Floats) -> Floats:
         if (highest := float(log_weights.max(initial=-np.inf))) == -np.inf:

@@ -50,7 +50,8 @@ class FilledRows:
         rows = 1 + _CELLS_PER_SLICE // self._codes.shape[1]
         for first in range(0, len(self._codes), rows):
             part = slice(first, first + rows)
-            redraw_marked(sites, self._codes[part], self._missing[part], _SWEEPS, self._rng)
+            cells = self._codes[part], self._missing[part]
+            redraw_marked(sites, *cells, _SWEEPS, self._rng, np.empty(1))
             yield
 
     def _sweep_mixed(self, net: Any) -> Pausing[None]:

@@ -6,7 +6,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pgm_widgets as pgm
-from pgm_widgets.core.threads import set_threads
 from pgm_widgets.inference.messages import pairs
 from tests import oracle
 from tests.inference.messages import cases
@@ -126,18 +125,15 @@ def _strong_pairs(states, digits):
 @pytest.mark.parametrize("states", [2, 3])
 # In logs, the residual of a tiny entry is measured in another way.
 @pytest.mark.parametrize(("digits", "series"), [(3, "residual"), (5.9, "free_energy")])
-def test_parallel_pieces_give_the_run_in_logs_on_any_threads(states, digits, series, monkeypatch):
+def test_parallel_pieces_give_the_run_in_logs_on_any_threads(
+    states, digits, series, monkeypatch, on_threads
+):
     monkeypatch.setattr(pairs, "_PIECE", 900)
-    model, runs = _strong_pairs(states, digits), []
+    model = _strong_pairs(states, digits)
     mixed = pgm.MarkovNet([*model.factors, pgm.Factor({"lone": 1}, [1])])
     engine = pgm.BeliefPropagation("parallel", damping=0.3, max_iterations=4)
     general = pgm.infer(mixed, {"7": "1"}, engine=engine)
-    try:
-        for threads in (1, 3):
-            set_threads(threads)
-            runs.append(pgm.infer(model, {"7": "1"}, engine=engine))
-    finally:
-        set_threads(None)
+    runs = on_threads(lambda: pgm.infer(model, {"7": "1"}, engine=engine))
     assert_allclose(runs[0].probs, general.probs[:-1], rtol=1e-9)
     assert runs[0].probs.tolist() == runs[1].probs.tolist()
     assert_allclose(runs[0].history[series], general.history[series], rtol=1e-9)

@@ -4,11 +4,13 @@ import json
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
 import pgm_widgets as pgm
+from pgm_widgets.inference.sampling import proposals
 from tests import oracle
 from tests.inference.sampling.cases import SAMPLERS, deviation, ising, large_noisy_or, naive_bayes
 
@@ -174,6 +176,25 @@ def test_long_runs_thin_their_draws_and_not_their_estimates(name):
     np.testing.assert_array_equal(thin.standard_errors, full.standard_errors)
     if name != "importance":
         assert thin.draws.equals(full.draws.loc[thin.draws.index])
+
+
+@pytest.mark.parametrize(
+    "engine",
+    [pgm.Gibbs(2000, 1, chains=5), pgm.ImportanceSampling(9000, 1), pgm.ExactSampling(9000, 1)],
+    ids=repr,
+)
+def test_sharing_among_cores_changes_no_draw(engine, on_threads, monkeypatch):
+    def draws():
+        posterior = pgm.infer(model, {"C2": "0"}, engine=engine)
+        return posterior.probs.tolist(), posterior.trace.codes.tobytes()
+
+    names = [f"C{at}" for at in range(70)]
+    table = [[0.8, 0.2], [0.3, 0.7]]
+    tables = {"C0": [0.5, 0.5]} | dict.fromkeys(names[1:], table)
+    model = pgm.BayesNet(dict.fromkeys(names, 2), arcs=list(pairwise(names)), tables=tables)
+    alone, shared = on_threads(draws)
+    monkeypatch.setattr(proposals, "_WORTH_A_THREAD", np.inf)
+    assert alone == shared == draws()
 
 
 def test_memory_does_not_grow_with_the_draws():

@@ -4,7 +4,7 @@ The discrete variables are drawn and weighed as in any network. Each continuous 
 from its equation, or if it is observed, weighs the draw by its density: likelihood weighting.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from math import exp, inf, isfinite, log, pi, sqrt
 from numbers import Real
@@ -62,8 +62,11 @@ class MixedImportanceRun(MixedSamplerRun, ImportanceRun):
         self._held = ~np.isnan(self._values)
         self._held[self._proposed] = True
 
+    def _tiles(self) -> Iterator[tuple[Floats, Floats]]:
+        return map(self._draw, self._proposal.tiles(self._samples))
+
     def _draw(self, count: int) -> tuple[Floats, Floats]:
-        codes, log_weights = super()._draw(count)
+        codes, log_weights = self._proposal.draw(count, self._rng)
         states, model = self._with_findings(codes.T), self._mixed.model
         shape = count, len(self._proposed)
         if model.is_directed:

@@ -177,11 +177,11 @@ def draw_ancestrally(
 
 
 @innermost
-def redraw(blocks: Blocks, block: int, state: Codes, rng: np.random.Generator) -> None:
+def redraw(blocks: Blocks, block: int, state: Codes, uniforms: Floats, used: int) -> None:
     """Draw a block's variables from their distribution given its Markov blanket in `state`.
 
     For one variable, that is the normalised product of the factors that mention it. Several are
-    summed out in turn, and then drawn in reverse.
+    summed out in turn, and then drawn in reverse. Each takes one of the `uniforms` after `used`.
     """
     buckets, logs = blocks.buckets, blocks.buckets.logs
     first, last = blocks.start[at(block)], blocks.start[at(block + 1)]
@@ -196,21 +196,31 @@ def redraw(blocks: Blocks, block: int, state: Codes, rng: np.random.Generator) -
         count = logs.cardinalities[variable]
         row = locate(logs, bucket, state, -1)[0] - logs.table_start[at(bucket)]
         entry = buckets.entry_start[at(bucket)] + row * count
-        state[variable] = pick(buckets.cumulative, entry, count, rng.random())
+        uniform = uniforms[at(used + bucket - first)]
+        state[variable] = pick(buckets.cumulative, entry, count, uniform)
 
 
 @lean_kernel
 def redraw_marked(
-    sites: Blocks, states: Codes, marked: Bools, sweeps: int, rng: np.random.Generator
+    sites: Blocks,
+    states: Codes,
+    marked: Bools,
+    sweeps: int,
+    rng: np.random.Generator,
+    spare: Floats,
 ) -> None:
-    """Sweep through the `marked` cells of each row of `states`. Each site is one variable."""
+    """Sweep through the `marked` cells of each row of `states`. Each site is one variable.
+
+    `spare` has room for one number.
+    """
     variables = sites.buckets.variables
     for row in range(len(states)):
         state = states[row]
         for _ in range(sweeps):
             for site in range(len(variables)):
                 if marked[row, at(variables[site])]:
-                    redraw(sites, site, state, rng)
+                    spare[0] = rng.random()
+                    redraw(sites, site, state, spare, 0)
 
 
 @innermost
