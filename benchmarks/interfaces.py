@@ -81,7 +81,7 @@ def cart() -> pgm.LinearGaussianModel:
 
 
 def measured(size: int, is_mixed: bool = False) -> pgm.GaussianNet:
-    """The graph of `network` on numbers. If mixed, every fourth also depends on one of two kinds."""
+    """The graph of `network` on numbers. If mixed, every fourth has a discrete parent too."""
     rng, graph = np.random.default_rng(size), network(size)
     parents = {name: list(graph.parents(name)) for name in graph.variables}
     kinds = {"K0": 3, "K1": 3} if is_mixed else {}
@@ -149,7 +149,9 @@ def searching(make: Callable[[int], Any], search: Any, size: int) -> Question:
 
 def moments(is_mixed: bool, size: int) -> Question:
     arguments = {"evidence": {f"V{at}": 1.5 for at in range(4, min(size, 100), 10)}}
-    return Question(partial(measured, size, is_mixed), pgm.infer, lambda r: r.means[-size:], arguments)
+    return Question(
+        partial(measured, size, is_mixed), pgm.infer, lambda r: r.means[-size:], arguments
+    )
 
 
 def learning(model: Any, data: Any) -> Question:

@@ -69,6 +69,10 @@ class Format:
         if not (model.continuous or model.over_time):
             return ""
         kinds = self.kinds if not model.over_time else ("discrete",)
+        # The card asks at every click, so thousands of variables that all fit are not gone through.
+        has_room = "discrete" in kinds or len(model.continuous) == len(model.variables)
+        if "continuous" in kinds and has_room:
+            return ""
         for name in model.variables:
             if (kind := model.kind(name)) not in kinds:
                 return f"{name} is {kind}, and {self.name} has no place for that."

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache
-from math import isnan, nan
+from functools import cache, lru_cache
+from itertools import accumulate
+from math import copysign, isnan, nan
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,6 +51,9 @@ _OPEN: /[(（]/
 _CLOSE: /[)）]/
 %ignore /\s+/
 """
+_DECIMAL = r"\d++\.?\d*+(?:e[-+]?\d++)?+"
+_PLAIN = re.compile(rf"normal\(([\w .*+-]{{1,500}}+), variance=({_DECIMAL})\) *")
+_PIECE = re.compile(rf"({_DECIMAL})(?![\w.])|([^\W\d]\w*+)")
 _VARIANCE = "variance=4 for a standard deviation of 2"
 _LINEAR = "A mean must be linear: a sum of numbers and of terms such as 2 * {parent}."
 # Patterns over an equation's outline, with a # where it goes wrong. The first that matches is told.
@@ -119,7 +124,47 @@ def _parser(over_time: bool) -> Lark:
 
 def read_equation(table: Table, at: int, start: int) -> Equation:
     """The equation that begins at column `start` of line `at`. Its words count from that line."""
-    return _read(table, at, start, "start")
+    plain = None if table.is_formula else read_by_shape(table.lines[at], start)
+    return plain or _read(table, at, start, "start")
+
+
+def read_by_shape(line: str, start: int) -> Equation | None:
+    """As in shapes.py, the grammar reads once all that differ only in their names and numbers."""
+    if not (plain := _PLAIN.fullmatch(line, start)):
+        return None
+    # What stays, a number or None, and a name or None, by turns.
+    pieces = _PIECE.split(plain[1])
+    places = list(accumulate(map(len, (piece or "" for piece in pieces)), initial=plain.start(1)))
+    shape = _shape(tuple(pieces[::3]), tuple(map(bool, pieces[1::3])))
+    terms = []
+    try:
+        for name, sign, number in shape:
+            parent = Word(pieces[name], places[name], places[name + 1]) if name else None
+            terms.append(Term(parent, sign * read_number(pieces[number]) if number else sign))
+        return Equation(tuple(terms), read_number(plain[2])) if terms else None
+    except ValueError:
+        return None
+
+
+@lru_cache(256)
+def _shape(kept: tuple[str, ...], are_numbers: tuple[bool, ...]) -> list[tuple[int, float, int]]:
+    """For each term: which piece is its name, its sign, and which its number. 0 means none."""
+    if "".join(kept).strip(" *+-"):
+        return []
+    # Each blank says which piece it is: a number does so by its decimals, since 1 may be implied.
+    blanks = [
+        f"{3 * at + 1}.5" if is_number else f"x{3 * at + 2}"
+        for at, is_number in enumerate(are_numbers)
+    ]
+    mean = "".join(map(add, kept, [*blanks, ""]))
+    try:
+        equation: Any = _parser(False).parse(f"normal({mean}, variance=1)", "start")
+    except UnexpectedInput:
+        return []
+    return [
+        (int(parent.text[1:]) if parent else 0, copysign(1, x), int(abs(x)) if x % 1 else 0)
+        for parent, x in equation.terms
+    ]
 
 
 def read_rate(table: Table, at: int, start: int) -> Any:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from math import isnan
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from pgm_widgets.core.evidence import Evidence, read_finding
 from pgm_widgets.inference.continuous.query import MixedEvidence, read_value
 from pgm_widgets.io.language.statements import Braces, Finding, Statement, Value, Vector
 from pgm_widgets.io.language.table_rows import check_state, read_numbers
-from pgm_widgets.io.language.words import Word, spell, write_number
+from pgm_widgets.io.language.words import Word, read_number, spell, write_number
 from pgm_widgets.models.base import Model
 
 MAX_OBSERVED_STEPS = 10_000_000
@@ -66,7 +67,8 @@ def read_findings(model: Model, findings: Iterable[Placed]) -> dict[str, Any]:
             raise statement.mistake(reason, word, at)
         if states_of(model, name) is None and not model.over_time:
             _check_one_number(statement, at, word, given)
-        values = [_read_value(model, statement, at, word, name, value) for value in given]
+        values = _plain_steps(model, name, given) if model.over_time else None
+        values = values or [_read_value(model, statement, at, word, name, one) for one in given]
         if not model.over_time:
             if values[1:] or values == [None]:
                 raise statement.mistake(
@@ -106,6 +108,23 @@ def _first_step(statement: Statement, at: int, word: Word) -> int:
         reason = f"Give a step by its number, counting from 0, as in {spell(word.text)}[3]."
         raise statement.mistake(reason, word, at)
     return int(word.at or 0)
+
+
+def _plain_steps(model: Any, name: str, given: tuple[Value, ...]) -> list[Any] | None:
+    """A short cut for a long series of states or of single numbers, with no mistake in it."""
+    if not set(map(type, given)) <= {Word, NoneType}:
+        return None
+    texts = [step and step.text for step in given]  # type: ignore[union-attr]
+    if (states := states_of(model, name)) is not None:
+        return texts if set(texts) <= {*states, None} else None
+    # A name in quotes is no number.
+    is_bare = all(len(step.text) == step.end - step.start for step in given if step)  # type: ignore[union-attr]
+    if not (is_bare and name in model.emitted and (model.emitted_size or 1) == 1):
+        return None
+    try:
+        return [text and read_number(text) for text in texts]  # type: ignore[arg-type]
+    except ValueError:
+        return None
 
 
 def _read_value(

@@ -20,7 +20,8 @@ from pgm_widgets.io.language.grammar import KEYWORDS, Head, parser
 from pgm_widgets.io.language.words import Word
 
 # No quotes, brackets, comments or rules: within those, a word is more than a piece of the line.
-_PLAIN = re.compile(r"""([\w ,|():<>.-]{1,300}+)(?:(= *+)(-?\d[^#"'“\\]*+))?""")
+_NUMBERS = r"""(?:-?\d|normal\([\w .,*+-]++=)[^#"'“\\]*+"""
+_PLAIN = re.compile(rf"([\w ,|():<>.-]{{1,300}}+)(?:(= *+)({_NUMBERS}))?")
 _RESERVED = "|".join([*" ".join(KEYWORDS).split(), "P", "U", "factor", "information", "potential"])
 _NAME = re.compile(rf"\b(?!(?i:{_RESERVED})\b)(\w++)")
 _BLANK = "0"

@@ -4,6 +4,7 @@ from itertools import product
 
 import pytest
 
+from pgm_widgets.io.language import equations
 from pgm_widgets.io.language.script import parse_line, plain_series, split
 from pgm_widgets.io.language.shapes import read_by_shape
 from pgm_widgets.io.language.statements import Statement
@@ -51,6 +52,7 @@ def test_awkward_names_read_as_the_grammar_reads_them(form):
         "{0}({1}) =  -0.5, 1/2 ",
         "factor({0},{1}) = {1}",
         "position {0} = 1, {1}",
+        "P({0}) = normal({1}, variance=1)",
     ],
 )
 def test_a_line_reads_by_its_shape_as_the_grammar_reads_it(form):
@@ -61,3 +63,29 @@ def test_a_line_reads_by_its_shape_as_the_grammar_reads_it(form):
     assert len(shaped) > 20
     for line in shaped:
         assert_reads_as_the_grammar_reads_it(line)
+
+
+@pytest.mark.parametrize("form", ["{0}", "-{0} * {1}", "{0} -{1}", "1 - -{0}*{1} + {1}", "{0}{1}"])
+def test_an_equation_reads_by_its_shape_as_the_grammar_reads_it(form):
+    parts = [
+        "0",
+        "1",
+        "2.",
+        "0.25",
+        "1e-3",
+        "1E3",
+        "1e999",
+        "２",
+        "A",
+        "e5",
+        "a.b",
+        "x2",
+        "variance",
+    ]
+    shaped = 0
+    for pair in product(parts, repeat=2):
+        (table,) = split(f"P(Y) = normal({form.format(*pair)}, variance=0.5)")
+        if found := equations.read_by_shape(table.lines[0], table.numbers.start):
+            shaped += 1
+            assert repr(found) == repr(equations._read(table, 0, table.numbers.start, "start"))
+    assert shaped > 20
