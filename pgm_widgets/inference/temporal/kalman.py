@@ -7,17 +7,20 @@ each line of them, and _loops/roots.py the arithmetic on square roots of covaria
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from math import isfinite
 from typing import Any, ClassVar, cast
 
 import numpy as np
 
 from pgm_widgets.core.errors import ModelError
-from pgm_widgets.core.memory import check_memory
-from pgm_widgets.core.run import Script, Step
+from pgm_widgets.core.memory import ALWAYS_AFFORDABLE, check_memory
+from pgm_widgets.core.run import Pausing, Script, Step
+from pgm_widgets.core.settings import setting
 from pgm_widgets.inference.engine import Task
 from pgm_widgets.inference.exact.consistency import impossible_evidence
 from pgm_widgets.inference.temporal._loops import kalman
-from pgm_widgets.inference.temporal._loops.roots import padded, padded_zeros, triangularise
+from pgm_widgets.inference.temporal._loops.householder import ROOM, triangularise
+from pgm_widgets.inference.temporal._loops.roots import padded, padded_zeros
 from pgm_widgets.inference.temporal.engine import TemporalEngine, TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.records import Filtered, Smoothed
@@ -38,6 +41,9 @@ class KalmanFilter(TemporalEngine):
     P -= K H P. The smoother goes back with the gain P_filtered A' P_predicted^-1. Both work on
     square roots of P, which give that gain without the inverse.
 
+    With `smooth=False` only the filter runs, in under half the time. The smoothed moments are then
+    worked out if they are read.
+
     Särkkä, Bayesian Filtering and Smoothing (2013), sections 4.3 and 8.2.
 
     >>> import pgm_widgets as pgm
@@ -47,6 +53,8 @@ class KalmanFilter(TemporalEngine):
     >>> pgm.infer(walk, [2, None, 8], engine=KalmanFilter()).filtered.mean.round(3).tolist()
     [[1.0], [1.0], [6.0]]
     """
+
+    smooth: bool = setting(True, "Also smooth. If not, that waits until it is wanted.")
 
     exact: ClassVar[bool] = True
     models: ClassVar[type[TemporalModel]] = LinearGaussianModel
@@ -58,7 +66,7 @@ class KalmanFilter(TemporalEngine):
         return super().unsuitable(model, task)
 
     def start(self, query: TemporalQuery) -> "KalmanRun":
-        return KalmanRun(query)
+        return KalmanRun(query, self.smooth)
 
 
 class KalmanRun(TwoPasses):
@@ -74,35 +82,50 @@ class KalmanRun(TwoPasses):
         #   smoothed m[t] = m[t] + G (smoothed m[t+1] - predicted m[t+1])
         #   smoothed P[t] = P[t] + G (smoothed P[t+1] - predicted P[t+1]) G'
         # `smooth` reaches the same m and P without forming G; its file's docstring shows how.
-        yield self.each_step_backwards(self._smooth, self._smoothed)
+        if self.goes_back:
+            yield self.each_step_backwards(self._smooth, self._smoothed)
 
-    def __init__(self, query: TemporalQuery) -> None:
+    def __init__(
+        self, query: TemporalQuery, goes_back: bool = True, keeps_covs: bool = True
+    ) -> None:
         model, steps = query.model, query.observations.steps
         parts, size = model.emission.shape
-        self._cost = 2 * size**3 + 3 * parts * size**2 + parts**2
+        self._cost, self.goes_back = 2 * size**3 + 3 * parts * size**2 + parts**2, goes_back
         super().__init__(query, block_length(self._cost))
+        self._keeps_covs = keeps_covs
         self._check_memory(slots=1)
         self._system = model.plans.get("kalman", partial(_system, model))
+        width, kept = (2 * size, steps) if goes_back else (size, 0)
+        joint, rows, gain, reflections, room, source_root = padded_zeros(
+            (2 * size, width),
+            (parts, size),
+            (parts, width),
+            ROOM,
+            (4 * size, size),
+            (2 * size, size),
+        )
         self._gains = kalman.Gains(
-            padded_zeros(2 * size, 2 * size),
+            joint,
             np.zeros(parts, np.bool_),
             np.zeros((parts, parts)),
             np.zeros(parts),
-            padded_zeros(parts, size),
-            padded_zeros(parts, 2 * size),
+            rows,
+            gain,
             np.zeros(parts),
             np.zeros(parts),
             np.zeros(parts),
             np.zeros((5, size + 1)),
+            reflections,
         )
         self._moments = {
-            kind: Moments(np.empty((steps, size)), np.empty((steps, size, size)))
-            for kind in ("filtered", "smoothed")
+            "filtered": Moments(
+                np.empty((steps, size)), np.empty((steps * keeps_covs, size, size))
+            ),
+            "smoothed": Moments(np.empty((kept, size)), np.empty((kept, size, size))),
         }
-        matrices = (np.empty((steps, size, size)) for _ in range(3))
+        matrices = [np.empty((kept, size, size)) for _ in range(3)]
         self._way_back = kalman.WayBack(np.empty(steps, np.int64), *matrices)
-        self._sources = np.empty(size), padded_zeros(2 * size, size)
-        self._room = padded_zeros(4 * size, size).reshape(4, size, -1)
+        self._sources, self._room = (np.empty(size), source_root), room.reshape(4, size, -1)
         self._steady, self._log_totals = False, np.empty(steps)
 
     def _predict_and_correct(self, start: int, stop: int) -> int:
@@ -120,21 +143,38 @@ class KalmanRun(TwoPasses):
             raise impossible_evidence(
                 findings, f" of sequence {place['sequence']}" * self.query.many
             )
-        if not np.isfinite(filtered.cov[stop - 1].sum() + filtered.mean[stop - 1].sum()):
+        mean = filtered.mean[stop - 1]
+        cov = filtered.cov[stop - 1] if len(filtered.cov) else self._gains.joint
+        # If there is a NaN, it is what these find.
+        if not isfinite(
+            cov.item(cov.argmax()) + mean.item(mean.argmax()) + mean.item(mean.argmin())
+        ):
             raise ModelError("The hidden state grows past the largest number; see its transition.")
-        self._check_memory(slots=int(self._way_back.slot[stop - 1]) + 1)
+        self._check_memory(slots=self._way_back.slot.item(stop - 1) + 1)
         return stop
 
     def _smooth(self, start: int, stop: int) -> None:
         filtered, smoothed = self._moments.values()
         given = (self.query.observations.first, start, stop, filtered.mean, self._way_back)
-        written = (*self._sources, smoothed.mean, smoothed.cov)
-        self._steady = kalman.smooth(*given, *written, self._room, self._steady)
+        written = (*self._sources, smoothed.mean, smoothed.cov, self._room)
+        self._steady = kalman.smooth(*given, *written, self._gains.reflections, self._steady)
 
     def _check_memory(self, slots: int) -> None:
         steps, size = self._steps, len(self.query.model.transition)
-        needed = 16 * steps * size * (size + 1) + 24 * slots * size**2
-        check_memory(f"{steps:,} steps of {size:,} components", needed)
+        each_way = 8 * steps * size * (size * self._keeps_covs + 1)
+        needed = 2 * each_way + 24 * slots * size**2 if self.goes_back else each_way
+        if needed > ALWAYS_AFFORDABLE:
+            check_memory(f"{steps:,} steps of {size:,} components", needed)
+
+    def log_likelihood(self) -> Pausing[float]:
+        """Filter from the first step to the last, for callers that need no moves and no answer."""
+        for start in range(0, self._steps, self.block):
+            if start:
+                yield
+            self._predict_and_correct(start, min(start + self.block, self._steps))
+        observations, totals = self.query.observations, self._log_totals
+        is_weighted = observations.weights is not None
+        return float(np.add.reduce(totals * observations.step_weights if is_weighted else totals))
 
     def result(self) -> Any:
         resume = partial(_resume, self._moments["filtered"])
@@ -165,9 +205,10 @@ class KalmanRun(TwoPasses):
 
 def _system(model: LinearGaussianModel) -> kalman.System:
     arrays = {name: array.copy() for name, array in model.parameters.items()}
+    (room,) = padded_zeros(ROOM)
     for name in "initial", "transition":
         root = arrays[f"{name}_root"] = padded(square_root(arrays.pop(f"{name}_cov")).T)
-        triangularise(root, len(root), len(root))
+        triangularise(root, len(root), len(root), room)
     return kalman.System(transposed_transition=padded(model.transition.T), **arrays)
 
 

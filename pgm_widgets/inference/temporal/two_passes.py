@@ -10,7 +10,7 @@ from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.run import ForEach, Run, Step
 from pgm_widgets.inference.temporal.engine import TemporalQuery, history, placed
 from pgm_widgets.inference.temporal.evidence import Observations
-from pgm_widgets.inference.temporal.results import Beliefs, Kind, TemporalPosterior
+from pgm_widgets.inference.temporal.results import KINDS, Beliefs, Kind, TemporalPosterior
 from pgm_widgets.models.temporal.gaussian import Moments
 
 # read(kind, variable, steps) gives beliefs at steps that the pass of that kind has been to.
@@ -48,12 +48,27 @@ def _read_passed(
     return placed(rows, steps, span)
 
 
+def _read_or_smooth(
+    read: Callable[[Kind, str], Beliefs],
+    run: Any,
+    observations: Observations,
+    kind: Kind,
+    name: str,
+) -> Beliefs:
+    if kind == "filtered":
+        return read(kind, name)
+    return run(TemporalQuery(observations)).finish().beliefs(kind, name)
+
+
 class TwoPasses(Run[Any]):
     """A run whose moves each take one step forwards or, after the last, one step backwards.
 
     Many sequences lie end to end, and are passed as one. `block` is the most steps for one call
     of a verb. `passed_forwards` and `passed_backwards` are the steps that each loop has taken.
+    A run that never `goes_back` leaves its smoothing to a new one, should that be read.
     """
+
+    goes_back = True
 
     def __init__(self, query: TemporalQuery, block: int) -> None:
         self.query, self.block, self._steps = query, block, query.observations.steps
@@ -61,7 +76,8 @@ class TwoPasses(Run[Any]):
 
     @property
     def progress(self) -> float:
-        return (1 + (self.passed_forwards.stop - self.passed_backwards.start) / self._steps) / 2
+        made = self.passed_forwards.stop + self._steps - self.passed_backwards.start
+        return made / self._steps / (1 + self.goes_back)
 
     def each_step_forwards(
         self, verb: Callable[[int, int], int], describe: Callable[[int], Step]
@@ -109,9 +125,16 @@ class TwoPasses(Run[Any]):
             span = query.observations.span(sequence)
             totals = log_totals[overlap(passed["filtered"], span)]
             is_filtered = passed["filtered"].stop >= span.stop
+            observations, beliefs = (
+                query.sequence(sequence),
+                partial(_read_passed, read, passed, span),
+            )
+            if done and not self.goes_back:
+                beliefs = partial(_read_or_smooth, beliefs, type(self), observations)
             return TemporalPosterior(
-                observations=query.sequence(sequence),
-                read=partial(_read_passed, read, passed, span),
+                observations=observations,
+                read=beliefs,
+                at_hand=KINDS if self.goes_back else KINDS[:1],
                 forecast=forecast,
                 log_z=float(np.add.reduce(totals)),
                 converged=done,

@@ -84,12 +84,12 @@ def add_score(
         _times(later_r, 0.0, 1.0, r, a)
         if not steady:
             _times(n_a, 0.0, 1.0, n, a)
-            _transposed_times(later_n, 0.0, 1.0, a, n_a)
+            _times(later_n, 0.0, 1.0, a.T, n_a)
         if wants_slopes:
             # x = m + P r~ is the smoothed state, and dA = r x' - N A P.
             _scale(smoothed, 1.0, means[t : t + 1])
             _times(smoothed, 1.0, 1.0, later_r, covs[t])
-            _transposed_times(score.transition, 1.0, 1.0, r, smoothed)
+            _times(score.transition, 1.0, 1.0, r.T, smoothed)
             _times(score.transition, 1.0, -1.0, n_a, covs[t])
 
         if is_new:
@@ -97,31 +97,31 @@ def add_score(
             _scale(p, 1.0, model.initial_cov if first[t] else model.transition_cov)
             if not first[t]:
                 _times(spare, 0.0, 1.0, a, covs[t - 1])
-                _times_transposed(p, 1.0, 1.0, spare, a)
+                _times(p, 1.0, 1.0, spare, a.T)
             _times(pull, 0.0, 1.0, h, p)
             _scale(precision, 1.0, model.emission_cov)
-            _times_transposed(precision, 1.0, 1.0, pull, h)
+            _times(precision, 1.0, 1.0, pull, h.T)
             _invert_where_seen(precision, values[t], least)
             _times(gain, 0.0, 1.0, precision, pull)
         _scale(predicted, 1.0, model.initial_mean if first[t] else model.transition_offset)
         if not first[t]:
-            _times_transposed(predicted, 1.0, 1.0, means[t - 1 : t], a)
-        _times_transposed(surprise, 0.0, 1.0, predicted, h)
+            _times(predicted, 1.0, 1.0, means[t - 1 : t], a.T)
+        _times(surprise, 0.0, 1.0, predicted, h.T)
         for part in range(values.shape[1]):
             error = values[t, part] - model.emission_offset[0, part] - surprise[0, part]
             surprise[0, part] = 0.0 if np.isnan(values[t, part]) else error
 
         # For the reading's noise, u = S^-1 surprise - K' r~ and D = S^-1 + K' N~ K are as r and N.
         _times(u, 0.0, 1.0, surprise, precision)
-        _times_transposed(u, 1.0, -1.0, later_r, gain)
+        _times(u, 1.0, -1.0, later_r, gain.T)
         if not steady:
             _times(gain_n, 0.0, 1.0, gain, later_n)
             _scale(d, 1.0, precision)
-            _times_transposed(d, 1.0, 1.0, gain_n, gain)
+            _times(d, 1.0, 1.0, gain_n, gain.T)
         _add_noise(score.emission_offset, score.emission_cov, u, d)
         if wants_slopes:
             # dH = u x' - K' + K' N~ P
-            _transposed_times(score.emission, 1.0, 1.0, u, smoothed)
+            _times(score.emission, 1.0, 1.0, u.T, smoothed)
             _times(score.emission, 1.0, 1.0, gain_n, covs[t])
             for part in range(len(gain)):
                 for i in range(len(a)):
@@ -134,8 +134,8 @@ def add_score(
             _scale(pull, -1.0, gain_n)
             _times(pull, 1.0, 1.0, d, h)
             _scale(spare, 1.0, later_n)
-            _transposed_times(spare, 1.0, 1.0, h, pull)
-            _transposed_times(spare, 1.0, -1.0, gain_n, h)
+            _times(spare, 1.0, 1.0, h.T, pull)
+            _times(spare, 1.0, -1.0, gain_n.T, h)
             steady = _move_to(n, spare)
         if first[t]:
             _add_noise(score.initial_mean, score.initial_cov, r, n)
@@ -218,26 +218,4 @@ def _times(out: Floats, keep: float, sign: float, left: Floats, right: Floats) -
             total = 0.0
             for k in range(np.uint64(left.shape[1])):
                 total += left[i, k] * right[k, j]
-            out[i, j] = sign * total + (out[i, j] if keep else 0.0)
-
-
-@innermost
-def _times_transposed(out: Floats, keep: float, sign: float, left: Floats, right: Floats) -> None:
-    """`_times`, with left @ right'."""
-    for i in range(np.uint64(out.shape[0])):
-        for j in range(np.uint64(out.shape[1])):
-            total = 0.0
-            for k in range(np.uint64(left.shape[1])):
-                total += left[i, k] * right[j, k]
-            out[i, j] = sign * total + (out[i, j] if keep else 0.0)
-
-
-@innermost
-def _transposed_times(out: Floats, keep: float, sign: float, left: Floats, right: Floats) -> None:
-    """`_times`, with left' @ right."""
-    for i in range(np.uint64(out.shape[0])):
-        for j in range(np.uint64(out.shape[1])):
-            total = 0.0
-            for k in range(np.uint64(left.shape[0])):
-                total += left[k, i] * right[k, j]
             out[i, j] = sign * total + (out[i, j] if keep else 0.0)

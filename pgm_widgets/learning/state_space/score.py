@@ -10,7 +10,7 @@ from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.errors import ImpossibleEvidence, ModelError
 from pgm_widgets.core.run import Pausing
 from pgm_widgets.inference.temporal._loops.kalman import System
-from pgm_widgets.inference.temporal._loops.roots import padded_zeros
+from pgm_widgets.inference.temporal._loops.roots import padded
 from pgm_widgets.inference.temporal.engine import TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.kalman import KalmanRun
@@ -58,11 +58,16 @@ class Score(KalmanRun):
             for each in (views, shaped(self.slopes, model))
         )
         self._writable = System(
-            *(views[name] if name in views else padded_zeros(size, size) for name in System._fields)
+            *(
+                views[name] if name in views else padded(np.zeros((size, size)))
+                for name in System._fields
+            )
         )
         # The filter finds views of these in place of its plan, and so follows each change.
         model.plans.get("kalman", lambda: System(*(array.view() for array in self._writable)))
-        super().__init__(TemporalQuery(replace(observations, model=model), many=True))
+        super().__init__(
+            TemporalQuery(replace(observations, model=model), many=True), goes_back=False
+        )
         self._scratch = Room.of(*model.emission.shape)
         self._wants_slopes = has_unknown_slopes(cast(LinearGaussianModel, observations.model))
         self._blocks = [

@@ -21,6 +21,7 @@ from pgm_widgets.core.run import Pausing, Run, Step, completed
 from pgm_widgets.inference.temporal.discrete.messages import DeadEnd, forward_pass, new_messages
 from pgm_widgets.inference.temporal.engine import TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.inference.temporal.kalman import KalmanRun
 from pgm_widgets.inference.temporal.reading.sequences import read_sequences
 from pgm_widgets.learning.em import EMRun
 from pgm_widgets.learning.fitting import FIT_OPTIONS, FitOptions
@@ -111,7 +112,10 @@ def sequences_log_likelihood(observations: Observations) -> Pausing[float]:
                 return (yield from forward_pass(new_messages(observations)))
             except TooLarge:
                 pass  # The engine may still answer by a junction tree.
-        run = model.family.default_engine(model).start(TemporalQuery(observations, many=True))
+        query = TemporalQuery(observations, many=True)
+        if model.is_linear:
+            return (yield from KalmanRun(query, goes_back=False, keeps_covs=False).log_likelihood())
+        run = model.family.default_engine(model).start(query)
         answers = yield from run.quietly()
         if observations.weights is None:
             return answers.log_z

@@ -70,10 +70,10 @@ def assert_right(model, values, tolerance=1e-7):
         assert (np.abs(found.cov - cov) / spread[:, None] / spread[..., None]).max() < tolerance
 
 
-def generated(seed):
+def generated(seed, sizes=(1, 5), cells=120):
     """A stable model with little or no noise, in awkward units, and readings with gaps."""
     rng = np.random.default_rng(seed)
-    size, parts = rng.integers(1, 5), rng.integers(1, 4)
+    size, parts = rng.integers(*sizes), rng.integers(1, 4)
 
     def cov(width, rank):
         # Small whole numbers, so that a singular matrix is exactly singular.
@@ -97,7 +97,7 @@ def generated(seed):
         emission_offset=rng.normal(size=parts) * reading_units,
         emission_cov=cov(parts, noisy_parts) * np.outer(reading_units, reading_units),
     )
-    values = rng.normal(size=(120 // (parts + 1), parts)) * reading_units
+    values = rng.normal(size=(cells // (parts + 1), parts)) * reading_units
     values[rng.random(values.shape) < rng.choice([0, 0.3])] = np.nan
     values[rng.integers(3) : rng.integers(8)] = np.nan
     return model, values
@@ -106,6 +106,11 @@ def generated(seed):
 @pytest.mark.parametrize("seed", range(40))
 def test_stable_models_with_little_or_no_noise(seed):
     assert_right(*generated(seed))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_such_models_with_more_components_than_a_vector_holds(seed):
+    assert_right(*generated(seed, sizes=(5, 19), cells=40))
 
 
 @pytest.mark.parametrize("steps", [60, 600, 5000])

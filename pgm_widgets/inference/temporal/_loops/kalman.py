@@ -19,18 +19,18 @@ import numpy as np
 
 from pgm_widgets.core.arrays import Bools, Floats, Ints
 from pgm_widgets.core.jit import inner_loop, innermost, kernel, lean_kernel
+from pgm_widgets.inference.temporal._loops.householder import triangularise
 from pgm_widgets.inference.temporal._loops.roots import (
     NEGLIGIBLE,
     combine_rows,
     copy_rows,
     copy_square,
     dot_rows,
+    is_upper,
     rotate_out,
     settled,
     square,
     times,
-    triangle_times,
-    triangularise,
 )
 
 # What rounding can leave of a number that has cancelled, and of a long sum of such numbers.
@@ -73,12 +73,15 @@ class Gains(NamedTuple):
     unmixed: Floats
     # Five rows of scratch space, each with an entry more than the state has.
     room: Floats
+    # What `triangularise` needs.
+    reflections: Floats
 
 
 class WayBack(NamedTuple):
     """What the filter leaves for the smoother. Step t has the matrices at `slot[t]`.
 
-    Settled steps share a slot, so most of the room is never touched.
+    Settled steps share a slot, so most of the room is never touched. Where nothing will be smoothed
+    there is no room at all, and `Gains` need only be as wide as x[t].
     """
 
     slot: Ints
@@ -106,24 +109,28 @@ def predict_and_correct(
     """Filter. Return the step whose observation the model rules out, or else -1; and `steady`.
 
     `steady` says that the last step left the root as it found it. `room` is four padded squares.
+    `covs` and `shifts` have no rows if they are not wanted.
     """
     size, slots = means.shape[1], way_back.slot
-    root, moved = room[0], room[1]
+    root, moved, goes_back = room[0], room[1], len(way_back.root) > 0
     for step in range(start, stop):
         t, before = np.uint64(step), np.uint64(step - 1)
         sees_the_same = _note_what_is_seen(system, gains, values, t)
         if steady and sees_the_same and not first[t]:
             # P and K have settled, and are those of the step before.
             slots[t] = slots[before]
-            _repeat(covs, before, t)
+            if len(covs):
+                _repeat(covs, before, t)
         else:
             slot = slots[t] = slots[before] + 1 if t else 0
-            copy_square(gains.joint, root, size)
-            _predict_root(system, first[t], gains.joint, moved)
-            _correct_root(gains)
+            copy_square(gains.joint, 0, root, size)
+            _predict_root(system, first[t], gains, goes_back, moved)
+            upper = _correct_root(gains)
             steady = not first[t] and settled(gains.joint, root)
-            _keep_way_back(gains.joint, way_back, slot)
-            square(gains.joint, moved, covs[t])
+            if goes_back:
+                _keep_way_back(gains.joint, way_back, slot)
+            if len(covs):
+                square(gains.joint, upper, moved, covs[t])
         _predict_mean(system, first[t], t, means)
         if not _correct_mean(system, gains, values, first[t], t, means, shifts, log_totals):
             return step, steady
@@ -142,6 +149,7 @@ def smooth(
     smoothed_means: Floats,
     smoothed_covs: Floats,
     room: Floats,
+    reflections: Floats,
     steady: bool,
 ) -> bool:
     """Smooth from `stop - 1` down to `start`. Each of `smoothed_means` holds its shift until then.
@@ -164,16 +172,17 @@ def smooth(
             else:
                 # cov(u[t]) = gain[t+1]' cov(u[t+1]) gain[t+1] + rest[t+1]' rest[t+1]
                 copy_rows(source_root[:size], spare)
-                triangle_times(source_root, gain, product)
+                times(source_root, True, gain, False, product)
                 copy_rows(product, source_root)
-                copy_square(way_back.rest[slots[after]], source_root[size:], size)
-                triangularise(source_root, size, 2 * size)
+                copy_square(way_back.rest[slots[after]], 0, source_root[size:], size)
+                triangularise(source_root, size, 2 * size, reflections)
                 steady = settled(source_root, spare)
-            copy_square(way_back.gain[slots[t]], gain, size)
-            copy_square(way_back.root[slots[t]], root, size)
+            copy_square(way_back.gain[slots[t]], 0, gain, size)
+            copy_square(way_back.root[slots[t]], 0, root, size)
             # smoothed P[t] = root[t]' cov(u[t]) root[t]
-            triangle_times(source_root, root, product)
-            square(product, spare, smoothed_covs[t])
+            upper = is_upper(root, size)
+            times(source_root, True, root, upper, product)
+            square(product, upper, spare, smoothed_covs[t])
         # smoothed m[t] = m[t] + root[t]' mean(u[t]), and mean(u[t-1]) = shift + gain' mean(u[t])
         combine_rows(source_mean, root, correction)
         combine_rows(source_mean, gain, earlier)
@@ -196,26 +205,31 @@ def _predict_mean(system: System, is_first: bool, t: np.uint64, means: Floats) -
 
 
 @innermost
-def _predict_root(system: System, is_first: bool, joint: Floats, moved: Floats) -> None:
+def _predict_root(
+    system: System, is_first: bool, gains: Gains, goes_back: bool, moved: Floats
+) -> None:
     """P = A P A' + Q. Its root is root A' above the root of Q.
 
     Those sources are then turned so that x[t] needs only half of them.
     """
-    size = len(moved)
+    size, joint = len(moved), gains.joint
     if is_first:
         moved[:] = 0.0
     else:
-        times(joint, system.transposed_transition, moved)
+        times(joint, is_upper(joint, size), system.transposed_transition, False, moved)
     copy_rows(moved, joint)
     copy_rows(system.initial_root if is_first else system.transition_root, joint[size:])
-    for source in range(size):
+    for source in range(size if goes_back else 0):
         joint[source, size + source] = 1.0
-    triangularise(joint, size, size)
+    triangularise(joint, size, size, gains.reflections)
 
 
 @innermost
-def _correct_root(gains: Gains) -> None:
-    """For each seen component, with h its row of H: S = h P h' + R, K = P h' / S, P -= K h P."""
+def _correct_root(gains: Gains) -> bool:
+    """For each seen component, with h its row of H: S = h P h' + R, K = P h' / S, P -= K h P.
+
+    Return whether the root is sure to be still triangular, which `_is_certain` may spoil.
+    """
     joint, rows, room, size = gains.joint, gains.rows, gains.room, np.uint64(len(gains.joint) // 2)
     loadings, spreads, is_noiseless = room[3, :-1], room[4, :-1], False
     for part in range(np.uint64(len(rows))):
@@ -229,19 +243,21 @@ def _correct_root(gains: Gains) -> None:
             continue
         # How much of each source the reading holds.
         for source in range(size):
-            total = dot_rows(joint, source, rows, part)
+            total = dot_rows(joint, source, not is_noiseless, rows, part)
             loadings[source] = total if abs(total) > NEGLIGIBLE else 0.0
         if gains.noise[part] == 0 and _is_certain(joint, rows, part, loadings, spreads):
             gains.variance[part] = 0.0
             continue
-        variance = rotate_out(joint, loadings, gains.noise[part], gains.gain, part, room)
+        noise = gains.noise[part]
+        variance = rotate_out(joint, not is_noiseless, loadings, noise, gains.gain, part, room)
         gains.variance[part], gains.log_variance[part] = variance, np.log(variance)
-        if gains.noise[part] == 0:
+        if noise == 0:
             # What a reading without noise has settled must not pass for a tiny variance later.
             for source in range(size):
                 for i in range(size):
                     if abs(joint[source, i]) <= _SINGULAR * spreads[i]:
                         joint[source, i] = 0.0
+    return not is_noiseless
 
 
 @innermost
@@ -260,8 +276,8 @@ def _correct_mean(
     Return whether the readings are possible.
     """
     size, rows, unmix, log_total = np.uint64(means.shape[1]), gains.rows, gains.unmix, 0.0
-    unmixed = gains.unmixed
-    for i in range(size):
+    unmixed, shifted = gains.unmixed, size if len(shifts) else np.uint64(0)
+    for i in range(shifted):
         shifts[t, i] = 0.0
     for part in range(np.uint64(len(unmixed))):
         value = values[t, part] - system.emission_offset[part] if gains.seen[part] else 0.0
@@ -288,6 +304,7 @@ def _correct_mean(
         log_total -= (_LOG_TWO_PI + gains.log_variance[part] + surprise**2 / variance) / 2
         for i in range(size):
             means[t, i] += gains.gain[part, i] * surprise
+        for i in range(shifted):
             shifts[t, i] += gains.gain[part, size + i] * surprise
     log_totals[t] = log_total
     return True
@@ -296,12 +313,9 @@ def _correct_mean(
 @innermost
 def _keep_way_back(joint: Floats, way_back: WayBack, slot: int) -> None:
     size = len(joint) // 2
-    copy_square(joint, way_back.root[slot], size)
-    for i in range(np.uint64(size)):
-        for j in range(np.uint64(size)):
-            way_back.gain[slot, i, j] = joint[i, np.uint64(size) + j]
-        for j in range(np.uint64(size)):
-            way_back.rest[slot, i, j] = joint[np.uint64(size) + i, np.uint64(size) + j]
+    copy_square(joint, 0, way_back.root[slot], size)
+    copy_square(joint, size, way_back.gain[slot], size)
+    copy_square(joint[size:], size, way_back.rest[slot], size)
 
 
 @inner_loop
@@ -355,13 +369,16 @@ def _unmix(system: System, gains: Gains) -> None:
     """Find the combinations of the seen components whose noises are independent."""
     rows, unmix = gains.rows, gains.unmix
     _factorise(system.emission_cov, gains.seen, unmix, gains.noise)
+    size = np.uint64(len(system.transition))
     for part in range(np.uint64(len(rows))):
-        for i in range(np.uint64(len(system.transition))):
-            total = system.emission[part, i]
-            for earlier in range(part):
-                total -= unmix[part, earlier] * rows[earlier, i]
-            cancelled = abs(total) <= _SINGULAR * abs(system.emission[part, i])
-            rows[part, i] = 0.0 if cancelled else total
+        for i in range(size):
+            rows[part, i] = system.emission[part, i]
+        for earlier in range(part):
+            for i in range(size if unmix[part, earlier] else np.uint64(0)):
+                rows[part, i] -= unmix[part, earlier] * rows[earlier, i]
+        for i in range(size):
+            cancelled = abs(rows[part, i]) <= _SINGULAR * abs(system.emission[part, i])
+            rows[part, i] = 0.0 if cancelled else rows[part, i]
 
 
 @inner_loop

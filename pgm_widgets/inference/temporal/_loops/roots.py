@@ -4,33 +4,36 @@ A root has a column for each component of a vector, and a row for each of the in
 normal sources that it is made of, so cov = root' root. Rotating the rows leaves that unchanged.
 """
 
+from typing import Any
+
 import numpy as np
 
 from pgm_widgets.core.arrays import Floats
-from pgm_widgets.core.jit import inner_loop, innermost, kernel, lean_kernel
-from pgm_widgets.core.simd import add, filled, load, multiply, store, subtract, total
+from pgm_widgets.core.jit import inner_loop, innermost, kernel
+from pgm_widgets.core.simd import add, filled, load, maximum, multiply, store, subtract, total
 
 # The square of anything smaller would underflow.
 NEGLIGIBLE = 1e-150
 _SETTLED = 4e-15
-# A source with less than this share of a column's variance does not lead its reflection.
-_MINOR_SHARE = 1e-3
 _ONE = np.uint64(1)
 # Rows are padded with zeros to whole vectors of this length.
 LANES = 8
-_VECTOR = (0,) * LANES
+VECTOR = (0,) * LANES
 
 
-def padded_zeros(height: int, width: int) -> Floats:
-    """A matrix with rows of whole vectors, none of which straddles two lines of the cache."""
-    width += -width % LANES
-    room = np.zeros(height * width + LANES)
-    skip = _entries_to_boundary(room)
-    return room[skip : skip + height * width].reshape(height, width)
+def padded_zeros(*shapes: tuple[int, int]) -> list[Floats]:
+    """Matrices with rows of whole vectors, none of which straddles two lines of the cache."""
+    shapes = tuple([(height, width + -width % LANES) for height, width in shapes])
+    room = np.zeros(sum([height * width for height, width in shapes]) + LANES)
+    start, matrices = _entries_to_boundary(room), []
+    for shape in shapes:
+        matrices.append(np.ndarray(shape, np.float64, room, 8 * start))
+        start += shape[0] * shape[1]
+    return matrices
 
 
 def padded(matrix: Floats) -> Floats:
-    copy = padded_zeros(*matrix.shape)
+    (copy,) = padded_zeros((len(matrix), matrix.shape[1]))
     copy[:, : matrix.shape[1]] = matrix
     return copy
 
@@ -41,55 +44,94 @@ def _entries_to_boundary(room: Floats) -> int:
 
 
 @innermost
-def _product(left: Floats, transposed: bool, triangular: bool, right: Floats, out: Floats) -> None:
-    """With `left` transposed the product is symmetric, and only its lower triangle is found."""
-    size, vectors, last = len(out), out.shape[1] // LANES, np.uint64(len(out) - 1)
-    for part in range(vectors):
-        # Four rows at once do not wait for each other. At the end, the last may be several of them.
-        for a in range(np.uint64(part * LANES * transposed), np.uint64(size), np.uint64(4)):
-            b = min(a + _ONE, last)
-            c = min(b + _ONE, last)
-            d = min(c + _ONE, last)
-            at_a = at_b = at_c = at_d = filled(0.0, _VECTOR)
-            for k in range(a if triangular else np.uint64(0), np.uint64(size)):
-                row = load(right, np.int64(k) * (right.shape[1] // LANES) + part, _VECTOR)
-                at_a = add(at_a, multiply(row, left[k, a] if transposed else left[a, k]))
-                at_b = add(at_b, multiply(row, left[k, b] if transposed else left[b, k]))
-                at_c = add(at_c, multiply(row, left[k, c] if transposed else left[c, k]))
-                at_d = add(at_d, multiply(row, left[k, d] if transposed else left[d, k]))
-            store(out, np.int64(a) * vectors + part, at_a)
-            store(out, np.int64(b) * vectors + part, at_b)
-            store(out, np.int64(c) * vectors + part, at_c)
-            store(out, np.int64(d) * vectors + part, at_d)
-
-
-@inner_loop
-def times(left: Floats, right: Floats, out: Floats) -> None:
-    """out = left @ right, on the top left squares that are as high as `out`."""
-    _product(left, False, False, right, out)
-
-
-@inner_loop
-def triangle_times(left: Floats, right: Floats, out: Floats) -> None:
-    """`times`, in half the time, where `left` is upper triangular."""
-    _product(left, False, True, right, out)
-
-
-@inner_loop
-def square(root: Floats, room: Floats, cov: Floats) -> None:
-    """cov = root' root, for the top left square of `root`."""
-    _product(root, True, False, root, room)
-    for i in range(np.uint64(len(cov))):
-        for j in range(i + _ONE):
-            cov[i, j] = cov[j, i] = room[i, j]
+def is_upper(root: Floats, size: int) -> bool:
+    """Whether the top left square is an upper triangle that is large enough to be worth knowing."""
+    if size <= LANES:
+        return False
+    vectors, below = root.shape[1] // LANES, filled(0.0, VECTOR)
+    has_entry = False
+    for row in range(size):
+        for part in range(row // LANES):
+            entries = load(root, row * vectors + part, VECTOR)
+            below = maximum(below, maximum(entries, multiply(entries, -1.0)))
+        for column in range(np.uint64(row - row % LANES), np.uint64(row)):
+            has_entry |= root[np.uint64(row), column] != 0
+    return not has_entry and total(below) == 0
 
 
 @innermost
-def copy_square(source: Floats, out: Floats, size: int) -> None:
-    """Copy the top left square."""
-    for i in range(np.uint64(size)):
-        for j in range(np.uint64(size)):
-            out[i, j] = source[i, j]
+def eight_rows(
+    left: Floats,
+    transposed: bool,
+    row: int,
+    last: int,
+    start: int,
+    stop: int,
+    right: Floats,
+    part: int,
+) -> tuple[Any, ...]:
+    """One vector of each of eight rows of left @ right, with the terms from `start` to `stop`.
+
+    Eight sums at once do not wait for each other. The `last` row stands for any beyond it.
+    """
+    a, end, vectors = np.uint64(row), np.uint64(last), right.shape[1] // LANES
+    b, c, d = min(a + _ONE, end), min(a + np.uint64(2), end), min(a + np.uint64(3), end)
+    e, f = min(a + np.uint64(4), end), min(a + np.uint64(5), end)
+    g, h = min(a + np.uint64(6), end), min(a + np.uint64(7), end)
+    at_a = at_b = at_c = at_d = at_e = at_f = at_g = at_h = filled(0.0, VECTOR)
+    for k in range(np.uint64(start), np.uint64(stop)):
+        terms = load(right, np.int64(k) * vectors + part, VECTOR)
+        at_a = add(at_a, multiply(terms, left[k, a] if transposed else left[a, k]))
+        at_b = add(at_b, multiply(terms, left[k, b] if transposed else left[b, k]))
+        at_c = add(at_c, multiply(terms, left[k, c] if transposed else left[c, k]))
+        at_d = add(at_d, multiply(terms, left[k, d] if transposed else left[d, k]))
+        at_e = add(at_e, multiply(terms, left[k, e] if transposed else left[e, k]))
+        at_f = add(at_f, multiply(terms, left[k, f] if transposed else left[f, k]))
+        at_g = add(at_g, multiply(terms, left[k, g] if transposed else left[g, k]))
+        at_h = add(at_h, multiply(terms, left[k, h] if transposed else left[h, k]))
+    return at_a, at_b, at_c, at_d, at_e, at_f, at_g, at_h
+
+
+@innermost
+def _product(
+    left: Floats, transposed: bool, left_upper: bool, right: Floats, right_upper: bool, out: Floats
+) -> None:
+    size, vectors = len(out), out.shape[1] // LANES
+    for part in range(vectors):
+        reach = min(size, (part + 1) * LANES) if right_upper else size
+        for row in range(0, size, LANES):
+            start = row if left_upper and not transposed else 0
+            stop = min(reach, row + LANES) if left_upper and transposed else reach
+            sums = eight_rows(left, transposed, row, size - 1, start, stop, right, part)
+            for later in range(LANES):
+                if row + later < size:
+                    store(out, (row + later) * vectors + part, sums[later])
+
+
+@inner_loop
+def times(left: Floats, left_upper: bool, right: Floats, right_upper: bool, out: Floats) -> None:
+    """out = left @ right, on the top left squares that are as high as `out`.
+
+    Each that is said to be upper triangular saves about half of the time.
+    """
+    _product(left, False, left_upper, right, right_upper, out)
+
+
+@inner_loop
+def square(root: Floats, upper: bool, room: Floats, cov: Floats) -> None:
+    """cov = root' root, for the top left square of `root`, which may be `upper` triangular."""
+    _product(root, True, upper, root, upper, room)
+    copy_square(room, 0, cov, len(cov))
+
+
+@innermost
+def copy_square(source: Floats, column: int, out: Floats, size: int) -> None:
+    """Copy the square that begins at `column` of the top row. Neither matrix need be padded."""
+    for row in range(np.uint64(size)):
+        for part in range(size // LANES):
+            store(out[row], part, load(source[row, column:], part, VECTOR))
+        for j in range(np.uint64(size - size % LANES), np.uint64(size)):
+            out[row, j] = source[row, np.uint64(column) + j]
 
 
 @innermost
@@ -98,9 +140,9 @@ def copy_rows(source: Floats, out: Floats) -> None:
     narrow, wide = source.shape[1] // LANES, out.shape[1] // LANES
     for row in range(len(source)):
         for part in range(narrow):
-            store(out, row * wide + part, load(source, row * narrow + part, _VECTOR))
+            store(out, row * wide + part, load(source, row * narrow + part, VECTOR))
         for part in range(narrow, wide):
-            store(out, row * wide + part, filled(0.0, _VECTOR))
+            store(out, row * wide + part, filled(0.0, VECTOR))
 
 
 @innermost
@@ -108,101 +150,48 @@ def combine_rows(weights: Floats, rows: Floats, out: Floats) -> None:
     """out = weights @ rows, padded as the rows are."""
     vectors = rows.shape[1] // LANES
     for part in range(vectors):
-        sums = filled(0.0, _VECTOR)
+        sums = filled(0.0, VECTOR)
         for row in range(len(rows)):
-            entries = load(rows, row * vectors + part, _VECTOR)
+            entries = load(rows, row * vectors + part, VECTOR)
             sums = add(sums, multiply(entries, weights[np.uint64(row)]))
         store(out, part, sums)
 
 
 @innermost
-def dot_rows(one: Floats, row: int, other: Floats, other_row: int) -> float:
-    """The product of two padded rows, as far as the second reaches."""
-    vectors, sums = other.shape[1] // LANES, filled(0.0, _VECTOR)
-    for part in range(vectors):
-        left = load(one, np.int64(row) * (one.shape[1] // LANES) + part, _VECTOR)
-        sums = add(sums, multiply(left, load(other, np.int64(other_row) * vectors + part, _VECTOR)))
+def dot_rows(one: Floats, row: int, upper: bool, other: Floats, other_row: int) -> float:
+    """The product of two padded rows, as far as the second reaches. `one` may be `upper`."""
+    vectors, sums = other.shape[1] // LANES, filled(0.0, VECTOR)
+    for part in range(np.int64(row) // LANES if upper else 0, vectors):
+        left = load(one, np.int64(row) * (one.shape[1] // LANES) + part, VECTOR)
+        sums = add(sums, multiply(left, load(other, np.int64(other_row) * vectors + part, VECTOR)))
     return total(sums)
 
 
-@lean_kernel
-def triangularise(root: Floats, columns: int, below: int) -> None:
-    """Reflect the rows until the first `columns` are zero under the diagonal (Householder).
-
-    Those columns must already be zero from more than `below` rows under the diagonal.
-    """
-    vectors = np.uint64(root.shape[1] // LANES)
-    for column in range(np.uint64(columns)):
-        stop, squares = min(column + np.uint64(below + 1), np.uint64(len(root))), 0.0
-        for row in range(column, stop):
-            squares += root[row, column] ** 2
-        if squares <= NEGLIGIBLE**2:
-            root[column, column] = 0.0
-            continue
-        if root[column, column] ** 2 < _MINOR_SHARE * squares:
-            # With a large source in the lead, small ones keep their digits beside it.
-            leader, largest = column, 0.0
-            for row in range(column, stop):
-                if abs(root[row, column]) > largest:
-                    leader, largest = row, abs(root[row, column])
-            for part in range(column // np.uint64(LANES), vectors):
-                leading = load(root, leader * vectors + part, _VECTOR)
-                store(root, leader * vectors + part, load(root, column * vectors + part, _VECTOR))
-                store(root, column * vectors + part, leading)
-        length = np.sqrt(squares)
-        _reflect(root, column, stop, length)
-        root[column, column] = length
-    # Rounding has left traces under the diagonal. Rows past `columns` keep theirs.
-    for row in range(np.uint64(columns)):
-        for column in range(row):
-            root[row, column] = 0.0
-
-
 @innermost
-def _reflect(root: Floats, column: int, stop: np.uint64, length: float) -> None:
-    """Reflect the rows from `column` to `stop`, so that the first has that column's whole `length`.
+def _four(right: int, first: int) -> tuple[int, int, int, int]:
+    """The vectors of a row that end at `right`. Four at once do not wait for each other.
 
-    Each later column x loses 2 v v' x / v' v. v is `column`, with `lead` as its first entry.
+    Where fewer are left, the `first` is several of them.
     """
-    vectors, top = root.shape[1] // LANES, np.int64(column)
-    sign = np.copysign(1.0, root[column, column])
-    lead = root[column, column] + sign * length
-    scale = 1 / (abs(lead) * length)
-    # From right to left, since v itself is overwritten. Two vectors at once do not wait for each
-    # other; where only one is left, it is both.
-    for right in range(vectors - 1, top // LANES - 1, -2):
-        left = max(right - 1, top // LANES)
-        top_left = load(root, top * vectors + left, _VECTOR)
-        top_right = load(root, top * vectors + right, _VECTOR)
-        lefts, rights = multiply(top_left, lead), multiply(top_right, lead)
-        for row in range(column + _ONE, stop):
-            place, entry = np.int64(row) * vectors, root[row, column]
-            lefts = add(lefts, multiply(load(root, place + left, _VECTOR), entry))
-            rights = add(rights, multiply(load(root, place + right, _VECTOR), entry))
-        lefts, rights = multiply(lefts, scale), multiply(rights, scale)
-        for row in range(column + _ONE, stop):
-            place, entry = np.int64(row) * vectors, root[row, column]
-            new_left = subtract(load(root, place + left, _VECTOR), multiply(lefts, entry))
-            new_right = subtract(load(root, place + right, _VECTOR), multiply(rights, entry))
-            store(root, place + left, new_left)
-            store(root, place + right, new_right)
-        # With this sign the diagonal is positive, so that equal covariances have equal roots.
-        top_left = multiply(subtract(multiply(lefts, lead), top_left), sign)
-        top_right = multiply(subtract(multiply(rights, lead), top_right), sign)
-        store(root, top * vectors + left, top_left)
-        store(root, top * vectors + right, top_right)
+    return max(right - 3, first), max(right - 2, first), max(right - 1, first), right
 
 
 @inner_loop
 def rotate_out(
-    root: Floats, loadings: Floats, noise: float, gains: Floats, reading: int, room: Floats
+    root: Floats,
+    upper: bool,
+    loadings: Floats,
+    noise: float,
+    gains: Floats,
+    reading: int,
+    room: Floats,
 ) -> float:
     """Condition `root` on a reading: `loadings` times the first sources, plus `noise`, a variance.
 
     Each source's share is rotated into one more source, which is the reading itself (Givens, in
     the form of Carlson 1973). Put its gain in `gains[reading]`, and return its variance.
     """
-    size, vectors = np.uint64(len(loadings)), np.uint64(root.shape[1] // LANES)
+    size, vectors = np.uint64(len(loadings)), root.shape[1] // LANES
     # By source: the reading's standard deviation with the sources from there on, and the rotation.
     spread, cosine, pull = 0, 1, 2
     variance = room[spread, size] = noise
@@ -215,16 +204,25 @@ def rotate_out(
         narrower, wider = room[spread, source + _ONE], room[spread, source]
         room[cosine, source] = narrower / wider if wider > 0 else 1.0
         room[pull, source] = loadings[source] / (narrower * wider) if narrower > 0 else 0.0
-    for part in range(vectors):
-        covariance = filled(0.0, _VECTOR)
-        for back in range(size):
-            at = size - _ONE - back
-            row = load(root, at * vectors + part, _VECTOR)
-            kept = multiply(row, room[cosine, at])
-            taken = multiply(covariance, room[pull, at])
-            store(root, at * vectors + part, subtract(kept, taken))
-            covariance = add(covariance, multiply(row, loadings[at]))
-        store(gains, np.uint64(reading) * vectors + part, multiply(covariance, 1 / variance))
+    for right in range(vectors - 1, -1, -4):
+        a, b, c, d = _four(right, 0)
+        # The reading's covariance with each component, through the sources so far.
+        cov_a = cov_b = cov_c = cov_d = filled(0.0, VECTOR)
+        reach = min(size, np.uint64((right + 1) * LANES)) if upper else size
+        for back in range(reach):
+            at = reach - _ONE - back
+            place, kept, taken = np.int64(at) * vectors, room[cosine, at], room[pull, at]
+            at_a, at_b = load(root, place + a, VECTOR), load(root, place + b, VECTOR)
+            at_c, at_d = load(root, place + c, VECTOR), load(root, place + d, VECTOR)
+            share = loadings[at]
+            store(root, place + a, subtract(multiply(at_a, kept), multiply(cov_a, taken)))
+            store(root, place + b, subtract(multiply(at_b, kept), multiply(cov_b, taken)))
+            store(root, place + c, subtract(multiply(at_c, kept), multiply(cov_c, taken)))
+            store(root, place + d, subtract(multiply(at_d, kept), multiply(cov_d, taken)))
+            cov_a, cov_b = add(cov_a, multiply(at_a, share)), add(cov_b, multiply(at_b, share))
+            cov_c, cov_d = add(cov_c, multiply(at_c, share)), add(cov_d, multiply(at_d, share))
+        for part, cov in (a, cov_a), (b, cov_b), (c, cov_c), (d, cov_d):
+            store(gains, np.int64(reading) * vectors + part, multiply(cov, 1 / variance))
     return variance
 
 
