@@ -6,7 +6,7 @@ import { magicLineOf } from "./cells";
 import { highlighting } from "./highlighting";
 import { indentation } from "./indentation";
 import { WRITE_BACK, type WriteBack } from "./protocol";
-import { hideMissingCards, keepSnapshots } from "./snapshots";
+import { styleOutputs, keepSnapshots } from "./snapshots";
 import { writeBack } from "./write-back";
 
 const typingPlugin: JupyterFrontEndPlugin<void> = {
@@ -42,7 +42,7 @@ const snapshotsPlugin: JupyterFrontEndPlugin<void> = {
   autoStart: true,
   requires: [INotebookTracker],
   activate: (_, notebooks: INotebookTracker) => {
-    hideMissingCards();
+    styleOutputs();
     notebooks.widgetAdded.connect((_, { context }) => keepSnapshots(context));
   },
 };

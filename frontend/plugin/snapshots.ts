@@ -15,9 +15,14 @@ const SNAPSHOT = 'img[src$="AAAAFHRFWHRTb2Z0d2FyZQBwZ21fd2lkZ2V0c5KCoX4AAAAASUVO
 const kept = new WeakSet<Context>();
 
 /** Where its kernel is gone, Lab puts a bare "model not found" in a widget's place. */
-export function hideMissingCards(): void {
+export function styleOutputs(): void {
   const missing = ".jp-OutputArea-child:has(> .jupyter-widgets):not(:has(.jupyter-widgets *))";
-  const textContent = `${missing}:has(+ * ${SNAPSHOT}) { display: none }`;
+  // Until the pointer comes, plotly shows a figure's PNG pixel for pixel, and ours are twice the size.
+  const still = ".jp-RenderedPlotly > .plot-img";
+  const textContent = `
+    ${missing}:has(+ * ${SNAPSHOT}) { display: none }
+    ${still} { max-width: 100% }
+    ${still}:is(${SNAPSHOT}) { zoom: 0.5 }`;
   document.head.append(Object.assign(document.createElement("style"), { textContent }));
 }
 

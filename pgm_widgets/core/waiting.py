@@ -74,9 +74,14 @@ def told_of_compiling() -> AbstractContextManager[Any]:
     return _bar(COMPILING) if current_thread() is main_thread() else nullcontext()
 
 
-def _bar(layout: str) -> Any:
+@contextmanager
+def _bar(layout: str) -> Iterator[Any]:
     from tqdm.auto import tqdm
 
     # None keeps the bar out of logs and pipes.
     disable = BATCH_VARIABLE in os.environ or None
-    return tqdm(total=1.0, leave=False, bar_format=layout, disable=disable)
+    with tqdm(total=1.0, leave=False, bar_format=layout, disable=disable) as bar:
+        try:
+            yield bar
+        finally:
+            bar.n = bar.total  # A notebook leaves on show any bar that is not full.

@@ -3,53 +3,30 @@
 from collections.abc import Sequence
 from math import prod
 
-import numpy as np
-
 from pgm_widgets.core.errors import TooLarge, listing
 from pgm_widgets.core.factor import Factor
 from pgm_widgets.inference.exact.junction_tree import JunctionTree
 from pgm_widgets.inference.queries import infer
 from pgm_widgets.learning.results import Fitted, FittedNumbers, Learned, remarks_on
 from pgm_widgets.learning.structure.by_tests import Discovered
+from pgm_widgets.learning.structure.dynamic import LearnedOverTime
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.views.blocks import Block, Listing, Plot, Table, Text
 from pgm_widgets.views.equations import equation_blocks
 from pgm_widgets.views.figures.fitted_density import density_chart
 from pgm_widgets.views.figures.learning import densities_chart, progress_charts
-from pgm_widgets.views.scene import Edge, Node, NodeId, Scene
-from pgm_widgets.views.structures import pattern_edges
+from pgm_widgets.views.scene import Edge, NodeId, Scene
+from pgm_widgets.views.structures import pattern_edges, ring_scene
 from pgm_widgets.views.tables import MOST_ROWS, factor_table
 from pgm_widgets.views.temporal.parameters import parameter_blocks
 
 _PLOT_HEIGHT, _DENSITY_HEIGHT, _MOST_TABLES = 190, 240, 12
 _MOST_COMPONENTS, _MOST_VARIABLES, _CHEAP_BYTES = 1000, 2000, 1e7
-_RING_GAP, _RING_FLATNESS, _LEAST_RADIUS = 26, 0.7, 170.0
-# A ring of more variables than this is spaced by their sizes, in so many rounds.
-_EVEN_RING, _RING_ROUNDS = 10, 12
 
 
 def class_edges(found: Learned) -> list[Edge]:
     """Arrows where the direction is settled, and dashed lines where it is not."""
     return pattern_edges(found.equivalence_class)
-
-
-def ring_scene(net: BayesNet) -> Scene:
-    """Variables on a ring, where any arc can come and go without moving them or crossing one."""
-    nodes = [Node(name, name, "ellipse") for name in net.variables]
-    sizes = np.array([(node.width, node.height) for node in nodes])
-    # Neighbours must be this far apart along one axis or the other.
-    needed = (sizes + np.roll(sizes, -1, axis=0)) / 2 + _RING_GAP
-    shares = np.full(len(nodes), 1 / len(nodes))
-    for _ in range(_RING_ROUNDS if len(nodes) > _EVEN_RING else 1):
-        angles = 2 * np.pi * (shares.cumsum() - shares) - np.pi
-        places = np.column_stack([np.cos(angles), _RING_FLATNESS * np.sin(angles)])
-        radii = (needed / (np.abs(places - np.roll(places, -1, axis=0)) + 1e-9)).min(axis=1)
-        # Wide names need more of the ring at its top and bottom than at its sides.
-        shares *= np.sqrt(radii)
-        shares /= shares.sum()
-    radius = max(_LEAST_RADIUS, radii.max()) if nodes[1:] else 0.0
-    placed = [node.at(*(radius * place).round()) for node, place in zip(nodes, places, strict=True)]
-    return Scene(placed, [Edge(*arc, directed=True) for arc in net.arcs])
 
 
 class SearchScenes:
@@ -62,7 +39,7 @@ class SearchScenes:
         pattern = found.pattern if isinstance(found, Discovered) else None
         key = (found.model.variables, found.model.arcs, pattern, ended)
         if self._drawn is None or self._drawn[0] != key:
-            ring = ring_scene(found.model)
+            ring = ring_scene(found.model.variables, [Edge(*arc, True) for arc in found.model.arcs])
             if pattern is not None:
                 ring = Scene(ring.nodes, pattern_edges(pattern, dashed=False))
             self._drawn = key, Scene(ring.nodes, class_edges(found)) if ended else ring
@@ -89,8 +66,11 @@ def outcome_blocks(fitted: Fitted) -> list[Block]:
         remarks.insert(0, f"Parts of the tables of {listing(gaps)} are unsupported by data.")
     if isinstance(fitted, Learned) and fitted.equivalence_class.undirected:
         remarks.insert(0, "The data cannot tell which way a dashed edge points.")
+    # A timeline draws no arcs.
+    arcs = repr(fitted.equivalence_class) if isinstance(fitted, LearnedOverTime) else ""
     return [
         heading,
+        *([Text(arcs, "code")] if arcs else ()),
         *progress_blocks(fitted),
         *(Text(remark, "muted") for remark in remarks if remark),
     ]

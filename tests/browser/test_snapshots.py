@@ -131,3 +131,11 @@ def test_latex_export(unattended):
     assert len(included) == 3
     for name in included:
         Image.open(BytesIO(resources["outputs"][name])).verify()
+
+
+def test_a_figure_has_its_own_size_before_the_pointer_wakes_it(lab):
+    page = lab.open(["import pgm_widgets as pgm\npgm.infer(pgm.example('lawn')).plot()"])
+    lab.run(0)
+    still = page.locator(".jp-RenderedPlotly .plot-img")
+    expect(still).to_be_visible()
+    assert still.bounding_box()["width"] == pytest.approx(760, abs=2)

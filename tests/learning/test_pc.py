@@ -57,8 +57,7 @@ def test_the_graphs_of_bnlearn(shared):
 
 
 def test_sachs_beside_the_known_graph(shared):
-    lines = (shared / "tables" / "sachs_ground_truth.txt").read_text().splitlines()
-    known = [tuple(line.split()[1::2]) for line in lines if "-->" in line]
+    known = pgm.load(shared / "tables" / "sachs_ground_truth.txt")
     found = pgm.learn_structure(shared / "tables" / "sachs_discrete.tsv", search=pgm.PC())
     compared = pgm.compare_structures(found.model, known)
     assert compared.precision > 0.6 and compared.missing == (("pip2", "pkc"),)

@@ -3,7 +3,7 @@ import pytest
 
 import pgm_widgets as pgm
 from pgm_widgets.views.blocks import Plot, Table
-from pgm_widgets.views.learning import ring_scene
+from pgm_widgets.views.structures import ring_scene
 from pgm_widgets.widgets.shell.history import History
 from pgm_widgets.widgets.show.edit.learn import Learn
 
@@ -132,7 +132,7 @@ def test_explain_goes_back_through_a_search(rows):
 
 @pytest.mark.parametrize("size", [1, 2, 7, 60])
 def test_nodes_on_the_ring_never_overlap(size):
-    boxes = ring_scene(pgm.BayesNet({"名" * (1 + i % 9) + str(i): 2 for i in range(size)})).boxes
+    boxes = ring_scene(["名" * (1 + i % 9) + str(i) for i in range(size)], []).boxes
     apart = np.abs(boxes[:, None, :2] - boxes[:, :2]) >= (boxes[:, None, 2:] + boxes[:, 2:]) / 2
     assert (apart.any(axis=2) | np.eye(size, dtype=bool)).all()
 

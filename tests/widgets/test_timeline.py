@@ -1,6 +1,7 @@
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -168,3 +169,23 @@ def test_every_kind_of_run_is_explained(model, evidence, options, last):
         move()
         assert f"{model.hidden[0]}[" in widget.svg()
     assert last in widget.explanation.title + widget.explanation.text
+
+
+def test_the_dots_of_a_long_series_are_readings_and_keep_its_outliers():
+    flow = np.full(5000, 1000.0)
+    flow[1234] = 3000
+    chart = lanes(shown(nile_model(), flow))[-1]["chart"]
+    assert chart["input"]["high"] > 3000
+
+
+def test_years_are_ticked_at_round_ones():
+    flow = pd.Series(1000.0, pd.RangeIndex(1871, 1971))
+    ticks = shown(nile_model(), flow, steps=100).lanes.scene().data["ticks"]
+    assert (ticks[0]["label"], ticks[0]["at"]) == ("1880", pytest.approx(95))
+
+
+def test_the_data_are_on_show_while_they_are_fitted():
+    widget = pgm.show(pgm.HMM(states=2), data=DAYS)
+    assert widget.evidence == {"Observation": DAYS}
+    widget.wait()
+    assert widget.posterior.log_z == pytest.approx(widget.result.log_likelihood)

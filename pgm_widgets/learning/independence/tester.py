@@ -59,7 +59,11 @@ class IndependenceTest(Independence):
     def summary(self) -> str:
         degrees = f" on {self.freedom:,} degree{'s' * (self.freedom != 1)} of freedom"
         degrees *= self.test != "fisher_z" or not self.freedom
-        return f"{TITLES[self.test]} = {self.statistic:.4g}{degrees}, p = {self.p_value:.3g}"
+        return f"{TITLES[self.test]} = {self.statistic:.4g}{degrees}, {self.p_in_words}"
+
+    @property
+    def p_in_words(self) -> str:
+        return f"p = {self.p_value:.3g}" if self.p_value else "p < 1e-300"
 
     def __repr__(self) -> str:
         return f"{super().__repr__()}: {self.summary}"

@@ -7,7 +7,8 @@ import plotly.io
 from IPython.display import display
 
 from pgm_widgets.views.blocks import Plot
-from pgm_widgets.views.outputs import picture_output
+from pgm_widgets.views.outputs import picture_output, signed
+from pgm_widgets.views.pixels import small_png
 from pgm_widgets.views.plot_svg import plot_svg
 
 _WIDTH, _HEIGHT = 760, 360
@@ -21,7 +22,7 @@ class Figure(go.Figure):
             super().show(*args, **kwargs)
             return
         svg = plot_svg(Plot(self, self.layout.height or _HEIGHT), self.layout.width or _WIDTH)
-        still, metadata = picture_output(svg) if svg else ({}, {})
+        still, metadata = picture_output(svg, signed(small_png(svg), "figure")) if svg else ({}, {})
         display(self._repr_mimebundle_() | still, metadata=metadata, raw=True)
 
     def _ipython_display_(self) -> None:

@@ -45,11 +45,9 @@ def _tested(step: PairTested, title: str, if_dependent: str, otherwise: str) -> 
         outcome = if_dependent if test.given else otherwise
         verdict = f"Nothing is left to vary{_given(test)}, so the test tells nothing. {outcome}"
     elif test.p_value < step.alpha:
-        verdict = f"p = {test.p_value:.3g}, below {step.alpha:g}: dependent. {if_dependent}"
+        verdict = f"{test.p_in_words}, below {step.alpha:g}: dependent. {if_dependent}"
     else:
-        verdict = (
-            f"p = {test.p_value:.3g}, not below {step.alpha:g}: as if independent. {otherwise}"
-        )
+        verdict = f"{test.p_in_words}, not below {step.alpha:g}: as if independent. {otherwise}"
     given = rf" \mid {', '.join(map(tex_text, test.given))}" if test.given else ""
     freedom = rf", \quad \text{{df}} = {test.freedom}" * (test.test != "fisher_z")
     pair = ((test.first, test.second),)

@@ -15,6 +15,7 @@ from pgm_widgets.inference.temporal._loops.chain import Codes
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.times import is_telling
 from pgm_widgets.models.temporal.base import split_step
+from pgm_widgets.views.figures.style import outline
 from pgm_widgets.views.lettering import shortened
 from pgm_widgets.views.temporal.axis import axis_title, labelled_ticks, texts
 from pgm_widgets.views.temporal.story import (
@@ -25,7 +26,6 @@ from pgm_widgets.views.temporal.story import (
     Story,
     bin_edges,
     bin_means,
-    binned,
 )
 
 UNIT = 1000
@@ -79,10 +79,14 @@ def timeline_data(view: View) -> Data:
     if width > 1 and any(lane["strip"] for lane in lanes):
         hint = f"Each column averages {width:,} steps; click one to zoom in."
     elif view.stop - view.start > MOST_POINTS:
-        hint = "Neighbouring steps are averaged; drag across a chart to zoom in."
+        hint = "Curves are averaged and dots thinned; drag across a chart to zoom in."
     if (times := view.times) is None:
         numbers = round_numbers(view.start, view.stop - 1, 10)
         ticks = {int(tick): f"{tick:,.0f}" for tick in numbers if tick.is_integer()}
+    elif times.dtype.kind in "iu" and (np.diff(times[view.start : view.stop]) == 1).all():
+        shift = int(times[view.start]) - view.start
+        numbers = round_numbers(view.start + shift, view.stop - 1 + shift, 10)
+        ticks = {int(tick) - shift: f"{tick:.0f}" for tick in numbers if tick.is_integer()}
     else:
         ticks = labelled_ticks(times, view.start, view.stop)
     return {
@@ -196,7 +200,10 @@ def _continuous_lanes(view: View, name: str) -> list[Data]:
         if source is not None:
             given = values[view.start : view.stop, source]
             seen[: len(given)] = given
-        curves = [binned("observed", view.start, MOST_POINTS, seen), *curves]
+        # Means of neighbours would be values that nobody saw, and would hide every outlier.
+        steps = np.flatnonzero(~np.isnan(seen))
+        steps = steps[outline(seen[steps], 2 * MOST_POINTS)]
+        curves = [Curve("observed", view.start + steps, seen[steps]), *curves]
         low, high = _range(curves)
         labels = model.emitted_labels if emitted else ()
         label = labels[part] if labels else f"component {part}" * (size > 1)

@@ -7,6 +7,7 @@ from typing import Any
 from pgm_widgets.core.arguments import Options
 from pgm_widgets.learning.results import Learned
 from pgm_widgets.learning.starting import start_run
+from pgm_widgets.learning.structure.dynamic import LearnedOverTime
 from pgm_widgets.views.blocks import Block, Tab
 from pgm_widgets.views.heat_map import GridScene
 from pgm_widgets.views.learning import (
@@ -17,6 +18,7 @@ from pgm_widgets.views.learning import (
     progress_blocks,
     table_blocks,
 )
+from pgm_widgets.views.model_scene import model_diagram
 from pgm_widgets.views.scene import Bars, Scene
 from pgm_widgets.widgets.explain.card import Explainer
 from pgm_widgets.widgets.learning.watching import marginals_of
@@ -35,6 +37,8 @@ class LearningExplainer(Explainer):
     def scene(self) -> Scene | GridScene | None:
         if isinstance(self.result, Learned):
             return self._scenes.of(self.result, self.at_end)
+        if isinstance(found := self.result, LearnedOverTime):
+            return self.remembered("arcs", (found,), lambda: model_diagram(found.model).scene)
         return self.scene_of(self.model, stays_put=True)
 
     def bars(self) -> Bars | None:

@@ -30,18 +30,17 @@ class SequenceLearningCard(Timeline):
     def __init__(self, model: Any, data: Any, options: Options) -> None:
         if "evidence" in options:
             raise SettingError("The timeline shows the data. Add findings to them with observe=.")
-        self._asked = {name: options[name] for name in options if name in ASKED}
+        asked = {name: options[name] for name in options if name in ASKED}
         options = {name: options[name] for name in options if name not in ASKED}
         data = list(data) if isinstance(data, Iterator) else data
         first, make = begin_learning(model, data, options)
         is_search = isinstance(first, DynamicSearchRun)
         self._data = first.panel if is_search else sequences_to_fit(model, data, options)
         self._watching: Watching | None = None
-        model = model or self._data.model
-        # A mistake in what is asked is raised now, and not when the fit has ended.
-        if self._asked:
-            with_observed(self._first_sequence(self._data.model), self._asked)
-        super().__init__(Question(model), Document(model=model))
+        # The data are on show meanwhile, and a mistake in what is asked is raised now.
+        self.series = self._first_sequence(asked)
+        self._opening = with_observed(self.series, asked)
+        super().__init__(self._opening, Document(model=self._data.model))
         with self.changing():
             self._watching = Watching(self, make, self._take_result)
             self.parts.append(self._watching)
@@ -65,22 +64,20 @@ class SequenceLearningCard(Timeline):
             is_first = self.result is None
             self.model, self.result = fitted.model, fitted
             if is_first:
-                self._show_data()
-                # The data's findings are no work of the user's, to be offered back.
-                self.feature(Saving).began_with(self.question)
+                self._say_what_is_shown()
+                self.feature(Saving).began_with(self._opening.carried(self.model))
 
-    def _first_sequence(self, model: Any) -> Question[Any]:
+    def _first_sequence(self, asked: Options) -> Question[Any]:
         steps = min(self._data.span(0).stop, _MOST_STEPS)
-        asked = {"evidence": self._data.window(slice(0, steps)), "steps": steps, **self._asked}
-        return Question.of(Document(model=model), asked)
+        shown = {"evidence": self._data.window(slice(0, steps)), "steps": steps}
+        return Question.of(Document(model=self._data.model), {**shown, **asked})
 
-    def _show_data(self) -> None:
-        self.series = self._first_sequence(self.model)
-        self.ask(with_observed(self.series, self._asked))
+    def _say_what_is_shown(self) -> None:
         data, steps = self._data, min(self._data.span(0).stop, _MOST_STEPS)
         if data.count > 1:
-            name = "" if data.names is None else f", {data.names[0]}"
-            part = f"{steps:,} steps of " * (steps == _MOST_STEPS)
+            names = data.names
+            name = "" if names is None else f" ({names.name or 'sequence'} {names[0]})"
+            part = f"{steps:,} steps of " * (steps < data.span(0).stop)
             self.notify(f"The timeline shows {part}the first of {data.count:,} sequences{name}.")
         elif steps < data.steps:
             self.notify(
