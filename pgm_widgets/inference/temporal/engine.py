@@ -11,8 +11,8 @@ import numpy as np
 from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.run import Run
 from pgm_widgets.inference.engine import Engine, Task
+from pgm_widgets.inference.temporal.answers import Answers
 from pgm_widgets.inference.temporal.evidence import Observations
-from pgm_widgets.inference.temporal.results import Answers
 from pgm_widgets.models.base import Model
 from pgm_widgets.models.temporal.base import TemporalModel
 

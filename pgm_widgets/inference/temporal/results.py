@@ -1,9 +1,9 @@
-"""What inference over time returns."""
+"""What `infer` returns for one sequence."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any, Generic, Literal, TypeVar, overload
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,19 +11,21 @@ from pgm_widgets.core.arguments import listed
 from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.errors import EvidenceError, SettingError, UnknownName, listing, suggestion
 from pgm_widgets.core.lazy import go, pd
-from pgm_widgets.core.results import History, LogZKind, Marginal, MostProbable, rounded
-from pgm_widgets.inference.temporal._loops.chain import Codes
-from pgm_widgets.inference.temporal.evidence import SEQUENCE, STEP, Observations
+from pgm_widgets.core.results import History, LogZKind, Marginal, rounded
+from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.extending import read_later, with_context
-from pgm_widgets.inference.temporal.times import is_dated
+from pgm_widgets.inference.temporal.presenting import (
+    SHOWN_STEPS,
+    abridged,
+    labelled,
+    notes,
+    step_index,
+)
 from pgm_widgets.models.base import counted
 from pgm_widgets.models.temporal.base import TemporalModel, at, checked_steps, split_step
 
 Kind = Literal["filtered", "smoothed"]
 KINDS: tuple[Kind, ...] = ("filtered", "smoothed")
-Answer = TypeVar("Answer")
-
-_SHOWN_STEPS = 12
 
 
 # With a row per step: the probabilities of a discrete variable's states, or `Moments`.
@@ -145,7 +147,7 @@ class TemporalPosterior(Mapping[str, Course]):
     @property
     def times(self) -> Any:
         """The steps' labels, such as dates, or else their numbers, as a pandas index."""
-        return _index(self.observations)
+        return step_index(self.observations)
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -247,7 +249,7 @@ class TemporalPosterior(Mapping[str, Course]):
             for kind, (beliefs, *gaps) in (*kinds.items(), *later.items()):
                 for label, column in labelled(course.states, beliefs, course.parts).items():
                     columns[name, kind, label] = np.pad(column, gaps, constant_values=np.nan)
-        frame = pd.DataFrame(columns, _index(self.observations, ahead))
+        frame = pd.DataFrame(columns, step_index(self.observations, ahead))
         # With its levels in this order, pandas finds frame[name, kind] without a warning.
         codes, levels = zip(
             *(pd.Index(part).factorize() for part in zip(*columns, strict=True)), strict=True
@@ -273,11 +275,11 @@ class TemporalPosterior(Mapping[str, Course]):
         if self.log_z is not None:
             sign = {"exact": "=", "lower": ">=", "upper": "<="}.get(self.log_z_kind or "", "~")
             heading += f", log Z {sign} {rounded(self.log_z)}"
-        lines = [heading, *_notes(self.note, self.observations)]
+        lines = [heading, *notes(self.note, self.observations)]
         for name in variables[:8]:
             states = self[name].states
             for kind in self.at_hand:
-                columns = labelled(states, self.beliefs(kind, name)[:_SHOWN_STEPS])
+                columns = labelled(states, self.beliefs(kind, name)[:SHOWN_STEPS])
                 # Of two states, one tells all.
                 for label, column in list(columns.items())[len(states) == 2 : 4]:
                     numbers = abridged(list(map(rounded, column)), self.steps)
@@ -322,130 +324,3 @@ def with_emitted(
     if values is None or variable not in model.emitted:
         return read(variable)
     return model.emitted_moments(values, read(model.hidden[0]))
-
-
-def _index(observations: Observations, ahead: int = 0) -> Any:
-    """The labels that the evidence had, and `ahead` more; or else the steps' numbers."""
-    times, first = observations.times_through(ahead), observations.first_step
-    numbers = pd.RangeIndex(first, first + observations.steps + ahead, name=STEP)
-    return numbers if times is None or (times.name is None and times.equals(numbers)) else times
-
-
-def _notes(note: str, observations: Observations) -> list[str]:
-    """The engine's `note`, how a file was read, and which columns were passed over."""
-    times = observations.times
-    dates = times[[0, -1]].astype(str) if times is not None and is_dated(times) else []
-    lines = [" to ".join(dict.fromkeys(dates)), note, *observations.remarks]
-    lines += [str(report) for report in observations.columns if report.role == "file"]
-    if unused := [report.name for report in observations.columns if report.role == "unused"]:
-        lines.append(f"Columns not used: {listing(unused)}.")
-    return list(filter(None, lines))
-
-
-def labelled(
-    states: Sequence[str], beliefs: Beliefs, parts: Sequence[str] = ()
-) -> dict[str, Floats]:
-    """The columns of some beliefs by name."""
-    if states:
-        return dict(zip(states, beliefs.T, strict=True))
-    size = beliefs.mean.shape[1]
-    return {
-        f"{label} {parts[part] if parts else part}" if size > 1 else label: columns[:, part]
-        for part in range(size)
-        for label, columns in (("mean", beliefs.mean), ("std", beliefs.std))
-    }
-
-
-def abridged(items: Sequence[Any], steps: int) -> str:
-    return ", ".join(map(str, items[:_SHOWN_STEPS])) + (", ..." if steps > _SHOWN_STEPS else "")
-
-
-class MostProbablePath(MostProbable):
-    """The most probable sequence of states.
-
-    For each variable, `states` has a list of names by step, and `codes` an array of their
-    positions. A step that an unfinished run has not yet decided is None, or -1.
-    """
-
-    codes: Mapping[str, Codes]
-    observations: Observations
-
-    def __init__(self, codes: Mapping[str, Codes], observations: Observations, **fields: Any):
-        if observations.is_partly_unused:
-            fields |= {"exact": False, "proven": False, "upper_bound": np.inf}
-        super().__init__({}, **fields)
-        # Naming a million steps takes as long as finding them, so it waits until it is wanted.
-        del vars(self)["states"]
-        vars(self).update(codes=codes, observations=observations)
-
-    @cached_property
-    def states(self) -> dict[str, list[str]]:  # type: ignore[override]
-        return {name: self._named(name, slice(None)) for name in self.codes}
-
-    def _named(self, variable: str, steps: slice) -> list[str]:
-        names = np.array([*self.observations.model.domain[variable], None], object)
-        return names[self.codes[variable][steps]].tolist()
-
-    def __getitem__(self, variable: str) -> Any:
-        if variable not in self.states:
-            raise UnknownName(f"The path has no {variable!r}.{suggestion(variable, self.states)}")
-        return self.states[variable]
-
-    def to_frame(self) -> "pd.DataFrame":
-        """A row per step, and a column per variable."""
-        return pd.DataFrame(self.states, _index(self.observations))
-
-    def plot(self) -> "go.Figure":
-        """A plotly figure of the path."""
-        from pgm_widgets.views.temporal.figures import path_figure
-
-        return path_figure(self)
-
-    def __repr__(self) -> str:
-        heading = f"Most probable path ({self.verdict}), log score = {rounded(self.log_score)}"
-        begins = {name: self._named(name, slice(_SHOWN_STEPS)) for name in self.codes}
-        rows = (f"{n} = {abridged(path, self.observations.steps)}" for n, path in begins.items())
-        return "\n  ".join([heading, *_notes(self.note, self.observations), *rows])
-
-
-class Answers(Sequence[Answer], Generic[Answer]):
-    """The answers for many sequences, in their order. `names` has what a table calls them."""
-
-    def __init__(self, count: int, answer: Callable[[int], Answer], names: Any = None) -> None:
-        self._numbers, self._answer = range(count), answer
-        self.names = self._numbers if names is None else names
-
-    @overload
-    def __getitem__(self, index: int) -> Answer: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Answer]: ...
-    def __getitem__(self, index: int | slice) -> Answer | list[Answer]:
-        if isinstance(index, str):
-            raise UnknownName(
-                f"There is an answer for each of {counted(len(self), 'sequence')}. Take one by "
-                f"its position, as in answers[0][{index!r}], or all with answers.to_frame()."
-            )
-        if isinstance(index, slice):
-            return list(map(self._answer, self._numbers[index]))
-        return self._answer(self._numbers[index])
-
-    def __len__(self) -> int:
-        return len(self._numbers)
-
-    @cached_property
-    def log_z(self) -> float | None:
-        """The log probability of all the sequences together."""
-        each = [getattr(answer, "log_z", None) for answer in self]
-        return None if None in each else float(np.sum(np.array(each)))
-
-    def to_frame(self, variables: Sequence[str] | None = None, predict: int = 0) -> "pd.DataFrame":
-        """The answers' frames, one below another, under the names of their sequences."""
-        asked = (variables, predict) if variables or predict else ()
-        frames = [answer.to_frame(*asked) for answer in self]  # type: ignore[attr-defined]
-        return pd.concat(frames, keys=self.names, names=getattr(self.names, "names", [SEQUENCE]))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Answers, (len(self), list(self).__getitem__, self.names)
-
-    def __repr__(self) -> str:
-        return f"<Answers for {counted(len(self), 'sequence')}>"

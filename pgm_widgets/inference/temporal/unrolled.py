@@ -19,13 +19,9 @@ from pgm_widgets.inference.exact.planning.plans import exact_cost
 from pgm_widgets.inference.queries import start
 from pgm_widgets.inference.temporal.engine import TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.inference.temporal.paths import MostProbablePath
 from pgm_widgets.inference.temporal.records import OnUnrolled
-from pgm_widgets.inference.temporal.results import (
-    Beliefs,
-    Kind,
-    MostProbablePath,
-    TemporalPosterior,
-)
+from pgm_widgets.inference.temporal.results import Beliefs, Kind, TemporalPosterior
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.models.static import DiscreteModel
 from pgm_widgets.models.temporal.base import at

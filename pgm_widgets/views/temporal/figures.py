@@ -8,7 +8,8 @@ import numpy as np
 from pgm_widgets.core.lazy import go
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.particles.posterior import Generation
-from pgm_widgets.inference.temporal.results import KINDS, MostProbablePath, TemporalPosterior
+from pgm_widgets.inference.temporal.paths import MostProbablePath
+from pgm_widgets.inference.temporal.results import KINDS, TemporalPosterior
 from pgm_widgets.inference.temporal.times import is_telling
 from pgm_widgets.models.temporal.base import checked_steps
 from pgm_widgets.views.figures.lazy_figure import figure_of

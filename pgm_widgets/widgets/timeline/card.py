@@ -9,8 +9,9 @@ import numpy as np
 from pgm_widgets.core.arguments import FILE_OPTIONS, Options
 from pgm_widgets.core.errors import SettingError
 from pgm_widgets.inference.temporal.evidence import Observations
+from pgm_widgets.inference.temporal.paths import MostProbablePath
 from pgm_widgets.inference.temporal.reading.sequences import opened, read_sequences
-from pgm_widgets.inference.temporal.results import MostProbablePath, TemporalPosterior
+from pgm_widgets.inference.temporal.results import TemporalPosterior
 from pgm_widgets.io.document import Document
 from pgm_widgets.models.temporal.base import TemporalModel, checked_steps, split_step
 from pgm_widgets.views.blocks import Badge, Banner, Block, Button, Number, Text

@@ -8,7 +8,8 @@ from pgm_widgets.core.errors import ImpossibleEvidence, PGMError
 from pgm_widgets.inference.queries import start
 from pgm_widgets.inference.temporal._loops.chain import Codes
 from pgm_widgets.inference.temporal.evidence import Observations
-from pgm_widgets.inference.temporal.results import KINDS, MostProbablePath, TemporalPosterior
+from pgm_widgets.inference.temporal.paths import MostProbablePath
+from pgm_widgets.inference.temporal.results import KINDS, TemporalPosterior
 from pgm_widgets.models.temporal.base import TemporalModel
 from pgm_widgets.views.blocks import Block, Button, Custom, Row, Text
 from pgm_widgets.views.temporal.lanes import MOST_STATES, MOST_VARIABLES, View, timeline_data

@@ -15,8 +15,8 @@ from pgm_widgets.inference.temporal.discrete.chain import ChainPaths
 from pgm_widgets.inference.temporal.discrete.frontier import FrontierPaths
 from pgm_widgets.inference.temporal.discrete.messages import raise_impossible
 from pgm_widgets.inference.temporal.engine import TemporalQuery, placed
+from pgm_widgets.inference.temporal.paths import MostProbablePath
 from pgm_widgets.inference.temporal.records import PathsExtended, TracedBack
-from pgm_widgets.inference.temporal.results import MostProbablePath
 from pgm_widgets.inference.temporal.two_passes import TwoPasses, overlap
 from pgm_widgets.inference.temporal.unrolled import maximised
 
