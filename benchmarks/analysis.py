@@ -2,12 +2,12 @@
 
 The rows are drawn from the network, with 30% of cells blanked. The peer keeps one engine with the
 target set, and its time for 10,000 rows is scaled from the first 1,000, whose answers are compared.
+The peer is the fastest of its three engines, on one thread or on all.
 The analyses run on hepar2 with 10% of its nodes observed.
 """
 
-import gzip
 from functools import partial
-from pathlib import Path
+from os import cpu_count
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -15,27 +15,38 @@ import pyagrum as gum
 
 import pgm_widgets as pgm
 from benchmarks.exact import PEER_ENGINES, click_sequence, ours
-from benchmarks.harness import SHARED_DATA, Table, duration, median_time, ratio, timed
+from benchmarks.harness import (
+    SHARED_DATA,
+    Table,
+    duration,
+    median_time,
+    ratio,
+    timed,
+    unpacked_network,
+)
 
-TARGETS = {"alarm": "HYPOVOLEMIA", "insurance": "Accident", "hepar2": "Cirrhosis"}
+TARGETS = {
+    "alarm": "HYPOVOLEMIA",
+    "insurance": "Accident",
+    "hailfinder": "R5Fcst",
+    "hepar2": "Cirrhosis",
+}
 ROWS, PEER_ROWS = 10_000, 1000
 
 
 def prediction_row(name: str, target: str) -> list[str]:
-    path = SHARED_DATA / "networks" / f"{name}.bif.gz"
-    net = pgm.load(path)
     with TemporaryDirectory() as folder:
-        (plain := Path(folder) / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
-        bn = gum.loadBN(str(plain))
+        path = unpacked_network(name, folder)
+        net, bn = pgm.load(path), gum.loadBN(str(path))
     rows = pgm.sample(net, ROWS, seed=1).drop(columns=target)
     rows = rows.mask(np.random.default_rng(1).random(rows.shape) < 0.3)
     expected = pgm.predict(net, rows, target).to_numpy()[:PEER_ROWS]
     codes = rows.head(PEER_ROWS).apply(lambda column: column.cat.codes).to_dict("records")
     cases = [{variable: code for variable, code in row.items() if code >= 0} for row in codes]
 
-    def loop(engine: str) -> None:
+    def loop(engine: str, threads: int) -> None:
         inference, answers = getattr(gum, engine)(bn), []
-        inference.setNumberOfThreads(1)
+        inference.setNumberOfThreads(threads)
         inference.addTarget(target)
         for case in cases:
             inference.setEvidence(case)
@@ -44,7 +55,9 @@ def prediction_row(name: str, target: str) -> list[str]:
         np.testing.assert_allclose(answers, expected, atol=1e-5)
 
     engines = (*PEER_ENGINES, "VariableElimination")
-    peer = min(timed(partial(loop, engine)) for engine in engines) * ROWS / PEER_ROWS
+    times = {engine: timed(partial(loop, engine, 1)) for engine in engines}
+    on_all = timed(partial(loop, min(times, key=times.__getitem__), cpu_count() or 1))
+    peer = min(on_all, *times.values()) * ROWS / PEER_ROWS
     ours = median_time(partial(pgm.predict, net, rows, target))
     return [name, duration(ours), duration(peer), ratio(peer, ours)]
 

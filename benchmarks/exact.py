@@ -2,12 +2,13 @@
 
 The peer is the fastest of pyAgrum's LazyPropagation and ShaferShenoyInference, on one thread or
 on all. Findings are drawn from the network itself. A click adds, changes or retracts one finding,
-in turn; the peer keeps its engine, and our time includes replanning. A first query is on a freshly
-loaded model, with kernels compiled. Times are means over three sets of findings, and every answer
-is compared with the peer's to 1e-5. Memory is the growth of peak resident size in a new process.
+in turn, and new evidence then replaces all of them. The peer keeps its engine and is told only what
+changed, so that it can work incrementally; our time includes replanning. A first query is on a
+freshly loaded model, with kernels compiled. Times are means over three sets of findings, and every
+answer is compared with the peer's to 1e-5. Memory is the growth of peak resident size in a new
+process.
 """
 
-import gzip
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -25,7 +26,7 @@ import psutil
 import pyagrum as gum
 
 import pgm_widgets as pgm
-from benchmarks.harness import SHARED_DATA, Table, duration, ratio, timed
+from benchmarks.harness import SHARED_DATA, Table, duration, ratio, timed, unpacked_network
 
 Findings = dict[str, str]
 PEER_ENGINES = ("LazyPropagation", "ShaferShenoyInference")
@@ -80,16 +81,16 @@ def peer_session(
         before = places
 
 
-def compare(path: Path) -> tuple[float, float, float, float]:
-    """Our first query and click, and then the peer's."""
+def compare(path: Path) -> np.ndarray:
+    """For a first query, a click and new evidence: our time, and the peer's."""
     bn, net = gum.loadBN(str(path)), pgm.load(path)
-    sequences = [click_sequence(net, seed) for seed in range(3)]
+    sequences = [[*click_sequence(net, n), click_sequence(net, n + 3)[0]] for n in range(3)]
     sessions = []
     for sequence in sequences:
         repeats = [[timed(partial(ours, fresh, findings)) for findings in sequence]
                    for fresh in map(pgm.load, [path] * 3)]  # fmt: skip
         sessions.append(np.median(repeats, axis=0))
-    peer_firsts, peer_clicks, best = [], [], np.inf
+    peers, best = [], np.inf
     for engine, threads in product(PEER_ENGINES, {1, cpu_count() or 1}):
         times = []
         for sequence in sequences:
@@ -106,10 +107,13 @@ def compare(path: Path) -> tuple[float, float, float, float]:
                 break
         else:
             best = min(best, np.sum(times))
-            peer_firsts.append(mean(session[0] for session in times))
-            peer_clicks.append(mean(session[1:].mean() for session in times))
-    first, click = mean(s[0] for s in sessions), mean(s[1:].mean() for s in sessions)
-    return first, click, min(peer_firsts), min(peer_clicks)
+            peers.append(by_kind(times))
+    return np.column_stack([by_kind(sessions), np.min(peers, axis=0)])
+
+
+def by_kind(sessions: list[np.ndarray]) -> list[float]:
+    first, *clicks, new = np.mean(sessions, axis=0)
+    return [first, mean(clicks), new]
 
 
 def one_query(path: Path, engine: str | None, findings: Findings, pipe: Connection) -> None:
@@ -142,7 +146,7 @@ def added_memory(path: Path, engine: str | None) -> tuple[float, bool]:
     return max(0, peak - before) / 1e6, finished
 
 
-def speed_table(title: str, times: dict[str, tuple[float, float]]) -> Table:
+def speed_table(title: str, times: dict[str, np.ndarray]) -> Table:
     rows = [
         [name, duration(ours), duration(peer), ratio(peer, ours)]
         for name, (ours, peer) in times.items()
@@ -157,12 +161,9 @@ def speed_table(title: str, times: dict[str, tuple[float, float]]) -> Table:
 
 def measure() -> list[Table]:
     with TemporaryDirectory() as folder:
-        paths = {}
-        for packed in sorted((SHARED_DATA / "networks").glob("*.bif.gz")):
-            path = paths[packed.name.split(".")[0]] = Path(folder) / packed.stem
-            path.write_bytes(gzip.decompress(packed.read_bytes()))
-        # pyAgrum cannot read the names of this network's states.
-        del paths["child"]
+        names = {path.name.split(".")[0] for path in (SHARED_DATA / "networks").glob("*.bif.gz")}
+        # pyAgrum cannot read the names of child's states.
+        paths = {n: unpacked_network(n, folder) for n in sorted(names - {"child"} | {"mildew"})}
         memory = []
         for name in LARGEST:
             added, *peers = (added_memory(paths[name], engine) for engine in (None, *PEER_ENGINES))
@@ -174,14 +175,18 @@ def measure() -> list[Table]:
         later = [findings for seed in range(3) for findings in click_sequence(link, seed)[1:]]
         on_link = duration(mean(timed(partial(ours, link, findings)) for findings in later))
         times = {name: compare(path) for name, path in paths.items()}
-    clicks = speed_table("A click", {name: (row[1], row[3]) for name, row in times.items()})
+    firsts, clicks, news = (
+        speed_table(title, {name: rows[kind] for name, rows in times.items()})
+        for kind, title in enumerate(["A first query", "A click", "Wholly new evidence"])
+    )
     left_out = (
         f"A click on link takes us {on_link}. It is left out of the ratios, since pyAgrum can need "
         "minutes for one."
     )
     return [
         replace(clicks, summary=f"{clicks.summary} {left_out}"),
-        speed_table("A first query", {name: (row[0], row[2]) for name, row in times.items()}),
+        news,
+        firsts,
         Table(
             "Peak memory that a query adds",
             ["Network", "Ours", "pyAgrum"],

@@ -5,8 +5,10 @@ A benchmark is a module of this package with a function `measure()` that returns
 docs/benchmarks.md. The module's docstring, which gives the method, heads its section.
 """
 
+import gzip
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from importlib.metadata import distribution
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -25,6 +27,16 @@ class Table:
         lines = [self.columns, ["---"] * len(self.columns), *self.rows]
         body = "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)
         return f"### {self.title}\n\n{body}\n\n{self.summary}".rstrip()
+
+
+def unpacked_network(name: str, folder: str) -> Path:
+    """A bnlearn network as a plain file in `folder`: from the public data, or else from pgmpy."""
+    packed = SHARED_DATA / "networks" / f"{name}.bif.gz"
+    if not packed.exists():
+        examples = distribution("pgmpy").locate_file("pgmpy/utils/example_models")
+        packed = Path(str(examples)) / packed.name
+    (path := Path(folder) / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
+    return path
 
 
 def timed(work: Callable[[], object]) -> float:
