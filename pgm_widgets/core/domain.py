@@ -109,6 +109,14 @@ class Domain(Mapping[str, States]):
         """Where each variable begins in a vector with an entry per state."""
         return starts(self.cardinalities).tolist()
 
+    @cached_property
+    def places(self) -> dict[str, tuple[str, States, slice]]:
+        """By name: the name, the states, and their place in a vector with an entry per state."""
+        entries = map(slice, self.state_start, self.state_start[1:])
+        return dict(
+            zip(self.names, zip(self.names, self.states, entries, strict=True), strict=True)
+        )
+
     def index(self, variable: object) -> int:
         name = str(variable)
         try:

@@ -140,10 +140,15 @@ class Posterior(Mapping[str, Marginal]):
         return _verdict(self.exact, self.converged)
 
     def __getitem__(self, variable: object) -> Marginal:
-        domain = self.domain
-        index, start = domain.index(variable), domain.state_start
-        probs = self.probs[start[index] : start[index + 1]]
-        return Marginal(domain.names[index], domain.states[index], probs)
+        # Reading every marginal is a third of a click, so this goes without any call it can spare.
+        places = self.domain.places
+        place = places.get(variable) if type(variable) is str else None
+        marginal = object.__new__(Marginal)
+        marginal.variable, marginal.states, entries = (
+            place or places[self.domain.names[self.domain.index(variable)]]
+        )
+        marginal.probs = self.probs[entries]
+        return marginal
 
     def __contains__(self, variable: object) -> bool:
         return variable in self.domain

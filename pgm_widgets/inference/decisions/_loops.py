@@ -22,7 +22,6 @@ from pgm_widgets.inference.exact._loops.contraction import (
 from pgm_widgets.inference.exact._loops.workspace import (
     DEPTH,
     IN_LOGS,
-    SLICE_ENTRIES,
     Workspace,
     entries_of,
 )
@@ -33,6 +32,7 @@ from pgm_widgets.inference.exact.planning.clusters import (
     NEXT,
     OFFSET,
     RESIDUAL,
+    SLICE_ENTRIES,
     VOLUME,
     ClusterTree,
 )

@@ -2,30 +2,29 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pgm_widgets.core.arrays import FlatFactors, Floats, Ints
-from pgm_widgets.core.domain import starts
+from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.core.flat import incidence
 from pgm_widgets.core.frozen import writable
 from pgm_widgets.core.run import ForEach, Run, Script, Step
+from pgm_widgets.core.threads import in_parallel, thread_count
 from pgm_widgets.inference.exact._loops import row_by_row
 from pgm_widgets.inference.exact._loops.row_by_row import Focus
+from pgm_widgets.inference.exact.batches import BATCH, Batch, batching
 from pgm_widgets.inference.exact.passes import Passes
-from pgm_widgets.inference.exact.planning.clusters import KEPT
-from pgm_widgets.inference.exact.planning.plans import marginals_plan, model_order, plan_in_order
-from pgm_widgets.inference.exact.planning.restriction import factors_with_zeros, restrict
+from pgm_widgets.inference.exact.planning.plans import marginals_plan, model_order
+from pgm_widgets.inference.exact.planning.restriction import factors_with_zeros
 from pgm_widgets.models.static import DiscreteModel
 
-BATCH = 256
+# A thread takes this many rows at a time, and counts them apart.
+_PIECE = 4 * BATCH
 # Rows that cost this much in all take some milliseconds.
 _COST_PER_CALL = 1e7
-# Per variable, a batch's cost for one row that is as slow as planning the row by itself.
-_WORTHWHILE_COST = 1000
-_LARGEST_BATCH_COST = 1e8
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +49,9 @@ class RowAnswered(Step):
 class RowsRun(Run[RowAnswers]):
     """`codes` has a row of state indices per case, with -1 where a cell is missing.
 
-    A move answers one row. `order` is an elimination order, to save planning it again for a model
-    of the same structure. With a `target`, only what bears on it is computed: there are no counts,
-    and `log_z` tells only whether a row is possible.
+    A move answers one row; similar rows are taken together. `order` is an elimination order, to
+    save planning it again for a model of the same structure. With a `target`, only what bears on it
+    is computed: there are no counts, and `log_z` tells only whether a row is possible.
     """
 
     def __init__(
@@ -65,12 +64,9 @@ class RowsRun(Run[RowAnswers]):
         target: str | None = None,
         order: Ints | None = None,
     ) -> None:
-        self._model, self._row = model, 0
+        self._model, self._codes = model, codes
         self._order = model_order(model) if order is None else order
-        self._codes = np.require(codes, np.int64, ["C", "W"])
-        self._weights = np.require(
-            np.ones(len(codes)) if weights is None else weights, float, ["C", "W"]
-        )
+        self._weights = np.ones(len(codes)) if weights is None else np.asarray(weights, float)
         self._focus = _focus(model, target)
         counts = counts and target is None
         self._log_z = np.full(len(codes), np.nan)
@@ -78,16 +74,13 @@ class RowsRun(Run[RowAnswers]):
         self._probs = np.full(
             (len(codes), 0 if target is None else len(model.states(target))), np.nan
         )
-        self._costly_row: Iterator[int] | None = None
-        self._batches = None
-        if len(codes) >= BATCH and not counts:
-            batches = Batches(model.flat, self._order, codes.shape[1], self._focus.target)
-            self._batches = batches if batches.pays else None
+        self._rows, self._batch = batching(model.flat, self._order, codes, self._focus.target)
+        self._round: Iterator[int] | None = None
         self.reach_first_loop()
 
     @property
     def progress(self) -> float:
-        return self._row / max(1, len(self._codes))
+        return np.count_nonzero(~np.isnan(self._log_z)) / max(1, len(self._codes))
 
     def script(self) -> Script:
         yield ForEach(len(self._codes), self._answer_rows, self._record)
@@ -95,56 +88,79 @@ class RowsRun(Run[RowAnswers]):
     def result(self) -> RowAnswers:
         return RowAnswers(self._log_z.copy(), self._counts.copy(), self._probs.copy())
 
-    def _record(self, row: int, make_move: Callable[[], None]) -> RowAnswered:
+    def _record(self, move: int, make_move: Callable[[], None]) -> RowAnswered:
         make_move()
+        row = int(self._rows[move])
         return RowAnswered(row, float(self._log_z[row]))
 
     def _answer_rows(self, first: int, last: int) -> int:
-        """Answer a batch, some cheap rows or part of a costly one, and return the next row."""
-        if self._costly_row is not None:
-            self._row = next(self._costly_row)
-        elif self._batches and last - first >= BATCH:
-            self._row = first + BATCH
-            batch = slice(first, self._row)
-            log_joint = self._batches.log_joint(self._codes[batch])
-            self._log_z[batch] = np.logaddexp.reduce(log_joint)
-            if self._focus.target >= 0:
-                with np.errstate(invalid="ignore"):
-                    self._probs[batch] = np.exp(log_joint - self._log_z[batch]).T
-        else:
-            self._row, costly = row_by_row.infer_cheap_rows(
-                self._model.flat,
-                self._order,
-                self._codes[:last],
-                self._weights,
-                self._log_z,
-                self._counts,
-                self._focus,
-                self._probs,
-                first,
-                _COST_PER_CALL,
-            )
-            if costly:
-                self._costly_row = self._answer_costly_row(self._row)
-        return self._row
+        """Work for some milliseconds on a round of rows, and return the move that is reached."""
+        if self._round is None:
+            self._round = self._answer_round(first, min(last, first + 2 * _PIECE * thread_count()))
+        if (reached := next(self._round)) > first:
+            self._round = None
+        return reached
 
-    def _answer_costly_row(self, row: int) -> Iterator[int]:
-        """Plan for this row alone. Yield the row at each pause, and the next row at the end."""
-        flat, target, counting = self._model.flat, self._focus.target, len(self._counts) > 0
-        likelihoods = row_by_row.row_likelihoods(writable(flat.state_start), self._codes[row])
+    def _answer_round(self, first: int, last: int) -> Iterator[int]:
+        """Yield `first` at each pause, and then `last`."""
+        pieces = np.split(self._rows[first:last], range(_PIECE, last - first, _PIECE))
+        counts = np.zeros((len(pieces), len(self._counts)))
+        unfinished = list(map(self._answer_piece, pieces, counts))
+        while unfinished:
+            paused = in_parallel(lambda piece: next(piece, False), unfinished)
+            if unfinished := list(compress(unfinished, paused)):
+                yield first
+        for rows, own_counts in zip(pieces, counts, strict=True):
+            # These may each need most of the memory, so they go one after another.
+            for row in rows[np.isnan(self._log_z[rows])]:
+                for _ in self._answer_costly_row(row, own_counts):
+                    yield first
+            self._counts += own_counts
+        yield last
+
+    def _answer_piece(self, piece: Ints, counts: Floats) -> Iterator[bool]:
+        """Answer the rows that are not costly. Yield True at each pause."""
+        flat, target, work = self._model.flat, self._focus.target, 0.0
+        for start in range(0, len(piece), self._batch):
+            rows = piece[start : start + self._batch]
+            codes, weights = np.ascontiguousarray(self._codes[rows], np.int64), self._weights[rows]
+            if (batch := Batch(flat, self._order, codes, target)).pays:
+                log_joint = batch.log_joint()
+                self._log_z[rows] = log_z = np.logaddexp.reduce(log_joint)
+                if target >= 0:
+                    with np.errstate(invalid="ignore"):
+                        self._probs[rows] = np.exp(log_joint - log_z).T
+                if len(counts):
+                    batch.count(log_z, weights, counts)
+                if (work := work + batch.cost) > _COST_PER_CALL:
+                    work = 0.0
+                    yield True
+                continue
+            log_z, probs, row = self._log_z[rows], self._probs[rows], 0
+            while row < len(rows):
+                row = row_by_row.infer_cheap_rows(
+                    flat, self._order, codes, weights, log_z, counts, self._focus, probs, row,
+                    _COST_PER_CALL,
+                )  # fmt: skip
+                self._log_z[rows], self._probs[rows] = log_z, probs
+                yield True
+
+    def _answer_costly_row(self, row: int, counts: Floats) -> Iterator[None]:
+        """Plan for this row alone."""
+        flat, target, counting = self._model.flat, self._focus.target, len(counts) > 0
+        codes = self._codes[row].astype(np.int64)
+        likelihoods = row_by_row.row_likelihoods(writable(flat.state_start), codes)
         if (plan := marginals_plan(self._model, likelihoods)) is None:
             self._log_z[row] = -np.inf
         else:
             plan.check_affordable()
             passes = Passes(flat, likelihoods, plan)
-            for _ in passes.pausing(counting or target >= 0, counting):
-                yield row
-            outputs = self._weights[row], self._counts, target, self._probs[row]
+            yield from passes.pausing(counting or target >= 0, counting)
+            outputs = self._weights[row], counts, target, self._probs[row]
             self._log_z[row] = row_by_row.read_row(
                 flat, plan.restricted, plan.tree, passes.space, *outputs
             )
-        self._costly_row = None
-        yield row + 1
+        yield
 
 
 def _focus(model: DiscreteModel, target: str | None) -> Focus:
@@ -156,40 +172,3 @@ def _focus(model: DiscreteModel, target: str | None) -> Focus:
     return Focus(
         model.domain.index(target), *incidence(flat), factors_with_zeros(flat), parents_first
     )
-
-
-class Batches:
-    """Answers `BATCH` rows of `columns` cells at a time. `target` is a variable, or -1."""
-
-    def __init__(self, flat: FlatFactors, order: Ints, columns: int, target: int) -> None:
-        count, self._model = len(order), flat
-        cardinalities = np.append(flat.cardinalities, BATCH)
-        self._flat = FlatFactors(
-            cardinalities,
-            starts(cardinalities),
-            np.append(flat.scope_start, len(flat.scopes) + 2 * np.arange(1, columns + 1)),
-            np.append(flat.scopes, np.column_stack([np.arange(columns), np.full(columns, count)])),
-            np.append(flat.table_start, len(flat.tables) + BATCH * flat.state_start[:columns]),
-            flat.tables,
-        )
-        self._columns = np.arange(columns).repeat(flat.cardinalities[:columns])
-        self._states = np.arange(len(self._columns)) - flat.state_start[self._columns]
-        stages = np.zeros(count + 1, np.int64)
-        stages[[target, count]] = KEPT
-        order = np.append(order[stages[order].argsort(kind="stable")], count)
-        self._likelihoods = np.ones(self._flat.state_start[-1])
-        self._plan = plan_in_order(restrict(self._flat, self._likelihoods), stages, order, np.inf)
-        self.pays = self._plan.tree.cost < min(
-            _WORTHWHILE_COST * count * BATCH, _LARGEST_BATCH_COST
-        )
-
-    def log_joint(self, codes: Ints) -> Floats:
-        """log Z with a row's evidence, for each state of the target (if any) and each row."""
-        cells = codes.T[self._columns]
-        allowed = (cells < 0) | (cells == self._states[:, None])
-        flat = self._flat._replace(tables=np.append(self._model.tables, allowed))
-        passes = Passes(flat, self._likelihoods, self._plan).finish()
-        if passes.log_z == -np.inf:
-            return np.full((1, BATCH), -np.inf)
-        root = self._plan.tree.schedule[-1]
-        return (passes.log_z + passes.log_scale(root) + passes.log_table(root)).reshape(-1, BATCH)

@@ -67,7 +67,10 @@ class ExactEngine(Engine):
         plan = self.plan(model, shape, stages)
         plan.check_affordable(self.memory, alternatives)
         refuse = partial(raise_impossible, model, query.evidence, plan.tree.cost)
-        return Passes(model.flat, likelihoods, plan, query.task == "most_probable", refuse)
+        passes = Passes(model.flat, likelihoods, plan, query.task == "most_probable", refuse)
+        if self.memory is None and not np.count_nonzero(stages):
+            passes.reuse(model.plans)
+        return passes
 
     def collected(self, query: Query, kept: Sequence[int] = ()) -> Passes:
         """The tables that are left once all variables but the `kept` are summed out."""

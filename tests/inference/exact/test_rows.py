@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import pgm_widgets as pgm
+from pgm_widgets.core.threads import set_threads
 from pgm_widgets.inference.exact.rows import RowsRun
 from tests import oracle
 
@@ -55,9 +56,25 @@ def test_batches_give_what_single_rows_give(seed):
     model, _ = oracle.random_case(seed)
     rng = np.random.default_rng(seed)
     codes = rng.integers(-1, model.domain.cardinalities, (600, len(model.variables)))
-    codes[:256] = codes[0]
-    for target, field in [(None, "log_z"), ("V0", "probs")]:
-        whole, singly = (RowsRun(model, codes, target=target) for _ in range(2))
-        assert len(list(iter(singly.step, None))) == 600
-        expected = getattr(singly.result(), field)
-        np.testing.assert_allclose(getattr(whole.finish(), field), expected, rtol=1e-12, atol=1e-13)
+    codes[:256], codes[256:, 0] = codes[0], 0
+    weights = rng.random(600).round(1)
+    for target, fields in [(None, ["log_z", "counts"]), ("V0", ["probs"])]:
+        whole, singly = (RowsRun(model, codes, weights, counts=True, target=target) for _ in "12")
+        assert sorted(step.row for step in iter(singly.step, None)) == [*range(600)]
+        for field in fields:
+            found, expected = (getattr(run.finish(), field) for run in (whole, singly))
+            np.testing.assert_allclose(found, expected, rtol=1e-12, atol=1e-13)
+
+
+def test_threads_change_no_digit_of_the_counts():
+    rng = np.random.default_rng(0)
+    model = pgm.grid(rng.random((4, 4, 3)), np.eye(3) + 1)
+    codes, answers = rng.integers(-1, 3, (3000, 16)), []
+    try:
+        for threads in (1, 3):
+            set_threads(threads)
+            run = RowsRun(model, codes, counts=True).finish()
+            answers.append((run.counts.tolist(), run.log_z.tolist()))
+    finally:
+        set_threads(None)
+    assert answers[0] == answers[1]

@@ -2,7 +2,8 @@
 
 The product is never stored. Its last few axes form a block that fits in the fastest cache; for
 each state of the other axes, the block is multiplied up from the inputs and added to the outputs.
-So memory goes to messages only, and the work can stop after any block.
+So memory goes to messages only. A large product is worked out a tile at a time (`tiles.py`), and
+in SIMD lanes where that is quicker (`lanes.py`).
 
 A caller describes a product with `begin`, `multiply_by` and `sum_onto`, in that order, and
 `evaluate` then does the arithmetic.
@@ -13,13 +14,50 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_widgets.core.arrays import Floats, Ints
-from pgm_widgets.core.jit import inner_loop, innermost, subroutine
+from pgm_widgets.core.arrays import Floats, Ints, any_int
+from pgm_widgets.core.jit import inlined, inner_loop, innermost, subroutine
+from pgm_widgets.inference.exact._loops.lanes import (
+    FIRST_PACKED_ROW,
+    LANES,
+    MAPS_PER_OPERAND,
+    choose_lanes,
+    contract_in_lanes,
+    contract_in_place,
+    has_long_last_axis,
+    lay_out_lanes,
+)
+from pgm_widgets.inference.exact._loops.operands import (
+    AT,
+    BASE,
+    COPIES,
+    ENTRIES,
+    LARGEST_BLOCK,
+    MAP,
+    MOVES,
+    OPERAND_COLUMNS,
+    RUN,
+    find_run,
+    map_block,
+    next_block,
+    split_axes,
+)
+from pgm_widgets.inference.exact._loops.tiles import (
+    MOST_STRANDS,
+    TILE_ENTRIES,
+    cut_into_tiles,
+    group_tiles,
+    point_at_tile,
+)
 from pgm_widgets.inference.exact._loops.workspace import (
     BEST_ENTRY,
     BEST_VALUE,
+    CLOSING,
+    OPENING,
+    PART,
     SAFE_DEPTH,
     SLICES_DONE,
+    STRANDS,
+    WHOLE,
     WORK,
     Workspace,
     convert,
@@ -29,7 +67,6 @@ from pgm_widgets.inference.exact._loops.workspace import (
 from pgm_widgets.inference.exact.planning.clusters import (
     END,
     FIRST,
-    MAX_AXES,
     OFFSET,
     RESIDUAL,
     ClusterTree,
@@ -39,13 +76,14 @@ from pgm_widgets.inference.exact.planning.clusters import (
 # The entries of `Product.form`: how many axes, inputs and operands in all there are, and whether
 # the product is taken in logs.
 _AXES, _INPUTS, _OPERANDS, TAKES_LOGS = range(4)
-# An operand's row holds its stride along each axis (0 where it lacks the axis), and then these.
-# BASE is where it begins in the buffer, and AT where the current block begins. Within a block it
-# comes in stretches of RUN entries, constant or, if MOVES, contiguous; its MAP lists their offsets.
-BASE, AT, RUN, MOVES, MAP, _OPERAND_COLUMNS = range(MAX_AXES, MAX_AXES + 6)
-_BLOCK, _LARGEST_BLOCK, _MAP_ROOM = 256, 4096, 2**15
+# The rows of `Product.axes`: each axis's number of states; the same within a tile; the block under
+# way; the axes that a tile holds, and their numbers of states; and the lanes' axes.
+_SHAPE, _TILE_SHAPE, _COUNTER, _HELD, _HELD_STATES, _LANE_AXES, _AXIS_ROWS = range(7)
+_MAP_ROOM = 2**15
 # Shorter stretches are quicker to gather entry by entry than to vectorise.
 _SHORTEST_RUN = 16
+# A smaller product is done before a better way to do it could be found.
+_FEW_ENTRIES = 1024
 
 
 class Product(NamedTuple):
@@ -53,22 +91,33 @@ class Product(NamedTuple):
 
     states: Ints
     form: Ints
-    shape: Ints
-    counter: Ints
+    axes: Ints
     operands: Ints
     axis_of: Ints
     maps: Ints
-    block: Floats
+    scratch: Floats
 
 
 @subroutine
 def room_for_products(states: Ints, space: Workspace) -> Product:
-    operands, block = space.most_operands, min(space.most_entries, _LARGEST_BLOCK)
+    operands, entries = space.most_operands, space.most_entries
+    map_room = max(operands, min(operands * entries, _MAP_ROOM))
+    if entries >= _FEW_ENTRIES:
+        packed_rows = _most_packed_rows(entries)
+        entries = LANES * (FIRST_PACKED_ROW + packed_rows)
+        map_room, operands = map_room + packed_rows, 2 * operands
     # The arrays share allocations, whose cost shows when there are many small rows of data.
-    rows = np.empty((3 + operands, _OPERAND_COLUMNS), np.int64)
-    room = np.empty(len(states) + max(operands, min(operands * block, _MAP_ROOM)), np.int64)
-    axis_of, maps = room[: len(states)], room[len(states) :]
-    return Product(states, rows[0], rows[1], rows[2], rows[3:], axis_of, maps, np.empty(block))
+    rows = np.empty((1 + _AXIS_ROWS + operands, OPERAND_COLUMNS), np.int64)
+    room, scratch = np.empty(len(states) + map_room, np.int64), np.empty(entries + LANES)
+    axes, axis_of, maps = rows[1 : 1 + _AXIS_ROWS], room[: len(states)], room[len(states) :]
+    # A row of lanes that straddles two cache lines is twice as slow.
+    aligned = scratch[LANES - np.int64(scratch.ctypes.data) // 8 % LANES :][:entries]
+    return Product(states, rows[0], axes, rows[1 + _AXIS_ROWS :], axis_of, maps, aligned)
+
+
+@innermost
+def _most_packed_rows(volume: int) -> int:
+    return min(2 * volume, TILE_ENTRIES) // LANES
 
 
 @innermost
@@ -80,7 +129,7 @@ def begin(product: Product, tree: ClusterTree, cluster: int, depth: float, held:
     start, end = tree.tables[cluster, RESIDUAL], tree.tables[cluster, END]
     for axis in range(end - start):
         variable = tree.axes[start + axis]
-        product.axis_of[variable], product.shape[axis] = axis, product.states[variable]
+        product.axis_of[variable], product.axes[_SHAPE, axis] = axis, product.states[variable]
     product.form[_AXES] = (tree.tables[cluster, FIRST] if held else end) - start
     product.form[_INPUTS] = product.form[_OPERANDS] = 0
     product.form[TAKES_LOGS] = depth > SAFE_DEPTH
@@ -97,47 +146,121 @@ def multiply_by(product: Product, tree: ClusterTree, space: Workspace, table: in
 def sum_onto(product: Product, space: Workspace, scope: Ints, offset: int) -> int:
     """Ask for the product's sums onto `scope`, at `offset` in the buffer. Return where they end."""
     end = offset + _add_operand(product, space.picks, scope, offset)
-    if space.totals[SLICES_DONE] == 0:
-        sums, zero = space.buffer[offset:end], -np.inf if product.form[TAKES_LOGS] else 0.0
-        for entry in range(len(sums)):
-            sums[entry] = zero
+    if _is_opening(space.totals):
+        _clear(space.buffer[offset:end], product.form[TAKES_LOGS] > 0)
     return end
 
 
-@inner_loop
+@inlined
 def evaluate(product: Product, space: Workspace, maximize: bool) -> bool:
     """Work out the product's next slice, and say whether it was the last.
 
     With `maximize`, max replaces sum. A product with no outputs has its largest entry found.
     """
-    form, maps, totals = product.form, product.maps, space.totals
-    shape, operands = product.shape[: form[_AXES]], product.operands[: form[_OPERANDS]]
-    inputs, outputs = operands[: form[_INPUTS]], operands[form[_INPUTS] :]
-    in_logs = form[TAKES_LOGS] > 0
-    outer, size = _split_axes(shape, len(maps) // max(len(operands), 1))
-    for index in range(len(operands)):
-        operands[index, MAP] = index * size
-        in_runs = not in_logs and (index < len(inputs) or not maximize)
-        _map_block(operands[index], shape, outer, in_runs, maps[index * size :])
+    return _evaluate(
+        product.form, product.axes, product.operands, product.maps, product.scratch,
+        space.buffer, space.totals, maximize,
+    )  # fmt: skip
 
-    block, blocks, done = product.block[:size], 1, int(totals[SLICES_DONE])
-    for axis in range(outer):
-        blocks *= shape[axis]
-    slices = slice_count(blocks * size)
-    first, last = blocks * done // slices, blocks * (done + 1) // slices
-    _seek(operands, shape, outer, first, product.counter)
-    if first == 0:
+
+@inner_loop
+def _evaluate(
+    form: Ints,
+    axes: Ints,
+    rows: Ints,
+    maps: Ints,
+    scratch: Floats,
+    buffer: Floats,
+    totals: Floats,
+    maximize: bool,
+) -> bool:
+    inputs, in_logs, operands = form[_INPUTS], form[TAKES_LOGS] > 0, rows[: form[_OPERANDS]]
+    outputs, shape, counter = operands[inputs:], axes[_TILE_SHAPE, : form[_AXES]], axes[_COUNTER]
+    volume = 1
+    for axis in range(len(shape)):
+        shape[axis], counter[axis] = axes[_SHAPE, axis], 0
+        volume *= shape[axis]
+    done, part = int(totals[SLICES_DONE]), int(totals[PART])
+    if done == 0:
         totals[BEST_VALUE] = -np.inf
-    for index in range(first, last):
-        _multiply_block(block, inputs, maps, space.buffer, in_logs)
-        _add_block(block, outputs, maps, space.buffer, in_logs, maximize)
-        for entry in range(0 if len(outputs) else size):
-            if block[entry] > totals[BEST_VALUE]:
-                totals[BEST_VALUE], totals[BEST_ENTRY] = block[entry], index * size + entry
-        _next_block(operands, shape, outer, product.counter)
-    totals[WORK] += (last - first) * size
-    totals[SLICES_DONE] = 0 if last == blocks else done + 1
-    return last == blocks
+    only_sums = 0 < inputs < len(operands) and not (in_logs or maximize)
+    # The operands before this one are quicker in long stretches.
+    in_runs = 0 if in_logs else inputs if maximize else len(operands)
+    if volume < _FEW_ENTRIES and not (only_sums and has_long_last_axis(shape, operands)):
+        for index in range(len(operands)):
+            operands[index, AT] = operands[index, BASE]
+        layout = _map_blocks(shape, operands, in_runs, maps, any_int(1))
+        _contract(
+            shape, operands, inputs, layout, maps, counter, scratch, buffer, in_logs, maximize,
+            totals, 0.0,
+        )  # fmt: skip
+        totals[WORK] += volume
+        return True
+
+    count, tiles = cut_into_tiles(shape, operands, inputs, volume, axes[_HELD], axes[_HELD_STATES])
+    held, held_states = axes[_HELD, :count], axes[_HELD_STATES, :count]
+    groups = group_tiles(outputs, volume, held, held_states, len(buffer))
+    strands, slices, tile_entries = min(groups, MOST_STRANDS), slice_count(volume), volume // tiles
+    for output in outputs:
+        if output[COPIES] and _is_opening(totals):
+            _clear(buffer[output[COPIES] :][: strands * output[ENTRIES]], in_logs)
+    if part == OPENING:
+        totals[STRANDS] = strands
+        return False
+
+    in_place, count = only_sums and has_long_last_axis(shape, operands), 0
+    packed, lane_axes = rows[len(operands) : 2 * len(operands)], axes[_LANE_AXES]
+    if only_sums and not in_place and len(operands) * MAPS_PER_OPERAND <= _MAP_ROOM:
+        room, plain = _most_packed_rows(volume), tile_entries * _cycles_per_entry(shape, operands)
+        count = choose_lanes(shape, operands, inputs, tile_entries, room, plain, lane_axes)
+    if count:
+        layout = lay_out_lanes(shape, operands, inputs, lane_axes[:count], packed, maps)
+    else:
+        lanes = 1
+        if in_place:
+            lanes, shape[-1], in_runs = shape[-1], 1, 0
+        layout = _map_blocks(shape, operands, in_runs, maps, lanes)
+    for strand in range(strands):
+        first = groups * strand // strands * (tiles // groups)
+        length = groups * (strand + 1) // strands * (tiles // groups) - first
+        for tile in range(first + length * done // slices, first + length * (done + 1) // slices):
+            if part in (WHOLE, strand + 1):
+                point_at_tile(operands, inputs, held, held_states, strand, tile)
+                if in_place:
+                    contract_in_place(shape, operands, inputs, layout, maps, counter, buffer)
+                elif count:
+                    contract_in_lanes(
+                        shape, operands, inputs, packed, layout, maps, counter, scratch, buffer
+                    )
+                else:
+                    _contract(
+                        shape, operands, inputs, layout, maps, counter, scratch, buffer, in_logs,
+                        maximize, totals, float(tile * tile_entries),
+                    )  # fmt: skip
+            if part in (WHOLE, CLOSING):
+                totals[WORK] += tile_entries
+    totals[SLICES_DONE] = (done + 1) % slices
+    if done + 1 < slices or part > WHOLE:
+        return False
+    for output in outputs:
+        sums = buffer[output[BASE] :][: output[ENTRIES]]
+        for strand in range(strands if output[COPIES] else 0):
+            copy = buffer[output[COPIES] + strand * len(sums) :]
+            for entry in range(len(sums)):
+                sums[entry] = _combined(sums[entry], copy[entry], in_logs, maximize)
+    return True
+
+
+@innermost
+def _is_opening(totals: Floats) -> bool:
+    return totals[SLICES_DONE] == 0 and int(totals[PART]) in (WHOLE, OPENING)
+
+
+@innermost
+def _clear(sums: Floats, in_logs: bool) -> None:
+    zero = -np.inf if in_logs else 0.0
+    for entry in range(len(sums)):
+        sums[entry] = zero
 
 
 @innermost
@@ -155,65 +278,66 @@ def _add_operand(product: Product, picks: Ints, scope: Ints, base: int) -> int:
         else:
             operand[BASE] += stride * picks[variable]
         stride *= product.states[variable]
+    operand[ENTRIES] = stride
     return stride
 
 
-@inner_loop
-def _split_axes(shape: Ints, room: int) -> tuple[int, int]:
-    """How many leading axes are outside the block, and the block's size: at most `room`."""
-    outer, size = len(shape), 1
-    while outer:
-        grown = size * shape[outer - 1]
-        if grown > room or grown > (_BLOCK if 4 * size > _BLOCK else _LARGEST_BLOCK):
-            break
-        outer, size = outer - 1, grown
-    return outer, size
-
-
-@inner_loop
-def _map_block(operand: Ints, shape: Ints, outer: int, in_runs: bool, offsets: Ints) -> None:
-    """Fill in an operand's RUN and MOVES, and the `offsets` of its stretches."""
-    axis, run = len(shape) - 1, 1
-    moves = axis >= outer and operand[axis] != 0
-    while axis >= outer and operand[axis] == (run if moves else 0):
-        run *= shape[axis]
-        axis -= 1
-    if run < _SHORTEST_RUN or not in_runs:
-        axis, run = len(shape) - 1, 1
-    operand[RUN], operand[MOVES] = run, moves
-    offsets[0], count = 0, 1
-    while axis >= outer:
-        for state in range(1, shape[axis]):
-            shift, offset = np.uint64(state * count), state * operand[axis]
-            for entry in range(np.uint64(count)):
-                offsets[shift + entry] = offsets[entry] + offset
-        count *= shape[axis]
-        axis -= 1
-
-
-@inner_loop
-def _seek(operands: Ints, shape: Ints, outer: int, block_index: int, counter: Ints) -> None:
-    """Point every operand at a block, whose outer states go in `counter`."""
+@innermost
+def _cycles_per_entry(shape: Ints, operands: Ints) -> float:
+    """Roughly what `_contract` takes, for which long stretches are quick."""
+    cycles = 0.0
     for operand in operands:
-        operand[AT] = operand[BASE]
-    for axis in range(outer - 1, -1, -1):
-        block_index, counter[axis] = divmod(block_index, shape[axis])
-        for operand in operands:
-            operand[AT] += counter[axis] * operand[axis]
+        find_run(operand, shape, 0)
+        cycles += min(1.0, 0.3 + _SHORTEST_RUN / operand[RUN])
+    return cycles
 
 
 @inner_loop
-def _next_block(operands: Ints, shape: Ints, outer: int, counter: Ints) -> None:
-    for axis in range(outer - 1, -1, -1):
-        change = 1 if counter[axis] + 1 < shape[axis] else 1 - shape[axis]
-        counter[axis] += change
-        for index in range(len(operands)):
-            operands[index, AT] += change * operands[index, axis]
-        if change > 0:
-            return
+def _map_blocks(
+    shape: Ints, operands: Ints, in_runs: int, maps: Ints, lanes: int
+) -> tuple[int, int, int]:
+    """Map each operand. Return `lanes`, how many axes are outside a block, and the block's size."""
+    outer, size = split_axes(shape, min(_MAP_ROOM // max(len(operands), 1), LARGEST_BLOCK))
+    for index in range(len(operands)):
+        operand = operands[index]
+        operand[MAP], operand[RUN] = index * size, 1
+        if size >= _SHORTEST_RUN and index < in_runs:
+            find_run(operand, shape, outer)
+            if operand[RUN] < _SHORTEST_RUN:
+                operand[RUN] = 1
+        map_block(operand, shape, outer, maps[index * size :])
+    return lanes, outer, size
 
 
 @inner_loop
+def _contract(
+    shape: Ints,
+    operands: Ints,
+    inputs: int,
+    layout: tuple[int, int, int],
+    maps: Ints,
+    counter: Ints,
+    scratch: Floats,
+    buffer: Floats,
+    in_logs: bool,
+    maximize: bool,
+    totals: Floats,
+    first_entry: float,
+) -> None:
+    """Work out the tile that the operands are AT, which begins at the product's `first_entry`."""
+    _, outer, size = layout
+    block, more = scratch[:size], True
+    while more:
+        _multiply_block(block, operands[:inputs], maps, buffer, in_logs)
+        _add_block(block, operands[inputs:], maps, buffer, in_logs, maximize)
+        for entry in range(size if inputs == len(operands) else 0):
+            if block[entry] > totals[BEST_VALUE]:
+                totals[BEST_VALUE], totals[BEST_ENTRY] = block[entry], first_entry + entry
+        first_entry += size
+        more = outer > 0 and next_block(operands, shape, outer, counter)
+
+
+@innermost
 def _multiply_block(block: Floats, inputs: Ints, maps: Ints, buffer: Floats, in_logs: bool) -> None:
     size = np.uint64(len(block))
     for entry in range(size):
@@ -239,7 +363,7 @@ def _multiply_block(block: Floats, inputs: Ints, maps: Ints, buffer: Floats, in_
                         block[target + entry] *= value
 
 
-@inner_loop
+@innermost
 def _add_block(
     block: Floats, outputs: Ints, maps: Ints, buffer: Floats, in_logs: bool, maximize: bool
 ) -> None:
@@ -247,17 +371,10 @@ def _add_block(
     for index in range(len(outputs)):
         at, run = outputs[index, AT], np.uint64(outputs[index, RUN])
         offsets = maps[outputs[index, MAP] :]
-        if maximize:
+        if maximize or in_logs:
             for entry in range(size):
                 target = np.uint64(at + offsets[entry])
-                buffer[target] = max(buffer[target], block[entry])
-        elif in_logs:
-            for entry in range(size):
-                target = np.uint64(at + offsets[entry])
-                low, high = min(buffer[target], block[entry]), max(buffer[target], block[entry])
-                # Beyond 40, the smaller term is below the larger one's last digit.
-                close = low > high - 40
-                buffer[target] = high + math.log1p(math.exp(low - high)) if close else high
+                buffer[target] = _combined(buffer[target], block[entry], in_logs, maximize)
         elif run == 1:
             for entry in range(size):
                 buffer[np.uint64(at + offsets[entry])] += block[entry]
@@ -272,3 +389,14 @@ def _add_block(
                     for entry in range(run):
                         total += block[source + entry]
                     buffer[target] += total
+
+
+@innermost
+def _combined(one: float, other: float, in_logs: bool, maximize: bool) -> float:
+    if maximize:
+        return max(one, other)
+    if not in_logs:
+        return one + other
+    low, high = min(one, other), max(one, other)
+    # Beyond 40, the smaller term is below the larger one's last digit.
+    return high + math.log1p(math.exp(low - high)) if low > high - 40 else high

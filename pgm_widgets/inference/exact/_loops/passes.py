@@ -26,20 +26,24 @@ from pgm_widgets.inference.exact._loops.workspace import (
     BEST_ENTRY,
     DEPTH,
     IN_LOGS,
+    IS_KNOWN,
     LOG_SCALE,
     LOG_Z,
-    SLICE_ENTRIES,
     WORK,
     Workspace,
     complete,
     entries_of,
     normalize,
     rescale,
+    slice_count,
 )
 from pgm_widgets.inference.exact.planning.clusters import (
     INPUT,
     NEXT,
     OFFSET,
+    SIZE,
+    SLICE_ENTRIES,
+    VOLUME,
     ClusterTree,
     is_maximized,
     residual_in,
@@ -60,6 +64,10 @@ def collect(
         if space.totals[WORK] >= limit or space.totals[LOG_Z] == -np.inf:
             return move
         cluster = space.upward[move]
+        if space.scales[cluster, IS_KNOWN]:
+            volume = tree.tables[cluster, VOLUME]
+            space.totals[WORK] += volume // slice_count(volume)
+            continue
         depth, log_scale = _scales_of_inputs(tree, space, cluster)
         begin(product, tree, cluster, depth, any_bool(False))
         _multiply_inputs(product, tree, space, cluster)
@@ -77,9 +85,9 @@ def distribute(
     live_states: Ints,
     state_start: Ints,
     tree: ClusterTree,
-    space: Workspace,
     factors: int,
     to_factors: bool,
+    space: Workspace,
     first: int,
     last: int,
 ) -> int:
@@ -100,16 +108,23 @@ def distribute(
         multiply_by(product, tree, space, cluster)
         _multiply_inputs(product, tree, space, cluster)
         # The sums go one after another, in the spare room behind the tables.
-        offset = tree.entries
+        offset, source = tree.entries, tree.tables[cluster, INPUT]
+        in_logs, first_input = product.form[TAKES_LOGS] > 0, source
+        # A bucket's variable is the slowest axis of a child's message, a smaller table to sum.
+        by_child = len(residual) == 1 and first_input >= factors and not in_logs
         for place in range(len(residual)):
-            offset = sum_onto(product, space, residual[place : place + 1], offset)
-        source = tree.tables[cluster, INPUT]
+            if by_child:
+                offset += states[residual[place]]
+            else:
+                offset = sum_onto(product, space, residual[place : place + 1], offset)
         while source >= 0:
             if source >= factors or to_factors:
                 offset = sum_onto(product, space, scope_in(tree, source), offset)
             source = tree.tables[source, NEXT]
         if evaluate(product, space, any_bool(False)):
-            sums, in_logs = space.buffer[tree.entries :], product.form[TAKES_LOGS] > 0
+            sums = space.buffer[tree.entries :]
+            if by_child:
+                _sum_rows(sums, states[residual[0]], tree.tables[first_input, SIZE])
             used = _keep_marginals(states, live_states, state_start, residual, sums, in_logs, space)
             _reply(tree, space, cluster, factors, to_factors, sums[used:], in_logs)
     return last
@@ -150,6 +165,17 @@ def _scales_of_inputs(tree: ClusterTree, space: Workspace, cluster: int) -> tupl
         log_scale += space.scales[source, LOG_SCALE]
         source = tree.tables[source, NEXT]
     return depth, log_scale
+
+
+@innermost
+def _sum_rows(sums: Floats, rows: int, size: int) -> None:
+    """Put the sums of a table's `rows` first in `sums`, where its `size` entries come next."""
+    length = size // rows
+    for row in range(rows):
+        total, first = 0.0, np.uint64(rows + row * length)
+        for entry in range(np.uint64(length)):
+            total += sums[first + entry]
+        sums[row] = total
 
 
 @innermost

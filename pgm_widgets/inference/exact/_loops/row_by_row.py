@@ -83,8 +83,8 @@ def infer_cheap_rows(
     probs: Floats,
     row: int,
     work: float,
-) -> tuple[int, bool]:
-    """Work on from `row`. Return the next row, and whether it is too costly for this loop."""
+) -> int:
+    """Work on from `row`, and return the next row. Rows that are too costly are passed over."""
     stages, in_turn = np.zeros(len(order), np.int64), np.empty(len(order), np.int64)
     for variable in range(len(order)):
         in_turn[variable] = variable
@@ -98,7 +98,8 @@ def infer_cheap_rows(
         model = restrict(part, likelihoods)
         tree = cluster_tree(model, part_order, stages, np.inf, any_bool(False))
         if tree.cost > _LARGEST_ROW_COST:
-            return row, True
+            row, work = row + 1, work - 100 * len(order)
+            continue
         buffer = np.empty(tree.entries + tree.spare)
         space = prepare(part, likelihoods, model, tree, stages, any_bool(False), buffer)
         collect(model.cardinalities, tree, stages, space, any_int(0), len(space.upward))
@@ -108,11 +109,11 @@ def infer_cheap_rows(
             # The way back can end at the target's bucket, whose place in the order is `target`.
             while target >= 0 and moves and space.downward[moves - 1] < factors + target:
                 moves -= 1
-            distribute(*states, tree, space, factors, counting, any_int(0), moves)
+            distribute(*states, tree, factors, counting, space, any_int(0), moves)
         log_z[row] = read_row(part, model, tree, space, weights[row], counts, target, probs[row])
         work -= tree.cost + 100 * len(tree.tables) + 10 * len(order)
         row += 1
-    return row, False
+    return row
 
 
 @subroutine

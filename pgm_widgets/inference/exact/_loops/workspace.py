@@ -1,7 +1,7 @@
 """The tables of one run, stored so that they neither underflow nor overflow.
 
-A table is stored divided by its largest entry, with the log of that scale beside it. Its depth is
-the log of the ratio of its largest entry to its smallest positive one. Where the depths of some
+A table is stored scaled so that its largest entry is 1 or a little less, with the log of that scale
+beside it. Its depth bounds minus the log of its smallest positive entry. Where the depths of some
 tables add up to more than a float can hold, their product is taken in logs instead. Scaling alone
 would lose a state that falls far behind its rival and later recovers.
 """
@@ -20,21 +20,28 @@ from pgm_widgets.inference.exact.planning.clusters import (
     OFFSET,
     RESIDUAL,
     SIZE,
+    SLICE_ENTRIES,
     VOLUME,
     ClusterTree,
     is_maximized,
 )
-from pgm_widgets.inference.exact.planning.restriction import Restriction, live_entries
+from pgm_widgets.inference.exact.planning.restriction import Restriction, live_entries, size_of
 
-# The entries of a table's row of scales.
-LOG_SCALE, DEPTH, IN_LOGS = range(3)
-# The entries of `Workspace.totals`. WORK counts the entries of clusters that have been visited.
-# The rest are about the cluster under way: its slices that are done, and its largest entry so far.
-LOG_Z, WORK, SLICES_DONE, BEST_VALUE, BEST_ENTRY = range(5)
+# The entries of a table's row of scales. A message IS_KNOWN if an earlier query supplied it.
+LOG_SCALE, DEPTH, IN_LOGS, IS_KNOWN = range(4)
+# The entries of `Workspace.totals`. WORK counts the entries of clusters that have been visited, and
+# ANY_LOGS tells whether any factor or collected message has been in logs.
+LOG_Z, WORK, ANY_LOGS = range(3)
+# The rest are about the cluster under way: its slices that are done, its largest entry so far, its
+# number of strands (see `tiles.py`), and the PART of its work that a call is to do.
+SLICES_DONE, BEST_VALUE, BEST_ENTRY, STRANDS, PART, _TOTALS = range(3, 9)
+# A part is the WHOLE; or, for threads, what comes before the arithmetic, a strand's arithmetic
+# (counting from 1), or what comes after.
+CLOSING, OPENING, WHOLE = range(-2, 1)
 # exp(-650) leaves room to sum 2**44 terms and rescale, above the smallest float, exp(-708).
 SAFE_DEPTH = 650.0
-# A move visits at most about this many entries, so a larger cluster takes several moves.
-SLICE_ENTRIES = 2**20
+# The bits of the float 1, what doubling adds to them, and the log of that.
+_ONE, _DOUBLING, _LOG_2 = 1023 << 52, 1 << 52, math.log(2)
 
 
 class Workspace(NamedTuple):
@@ -89,8 +96,8 @@ def prepare(
         for _ in range(slice_count(volume)):
             clusters[down - 1], down = cluster, down - 1
 
-    scales, probs = np.zeros((len(tables), 3)), np.zeros(len(likelihoods))
-    picks, totals = np.zeros(len(model.cardinalities), np.int64), np.zeros(5)
+    scales, probs = np.zeros((len(tables), 4)), np.zeros(len(likelihoods))
+    picks, totals = np.zeros(len(model.cardinalities), np.int64), np.zeros(_TOTALS)
     space = Workspace(
         buffer, scales, probs, picks, totals, clusters[:up], clusters[down:], operands, largest
     )
@@ -120,7 +127,11 @@ def _load(
             space.probs[start[variable] + state] = 1.0 if live == 1 else np.nan
     for factor in range(len(model.scope_start) - 1):
         table = entries_of(tree, space, factor)
-        if factor < factors:
+        if factor < factors and len(table) == size_of(flat, factor):
+            whole = flat.tables[flat.table_start[factor] :]
+            for entry in range(len(table)):
+                table[entry] = whole[entry]
+        elif factor < factors:
             # The table's own room holds the list of its entries until they are fetched.
             entries = table.view(np.int64)
             live_entries(flat, model, factor, entries)
@@ -133,18 +144,20 @@ def _load(
         complete(tree, space, factor)
 
 
-@inner_loop
+@innermost
 def complete(tree: ClusterTree, space: Workspace, table: int) -> None:
     """Rescale a factor or a collected message. A constant is a factor of Z, and so is a 0."""
     rescale(entries_of(tree, space, table), space.scales[table])
     log_scale = space.scales[table, LOG_SCALE]
     if tree.tables[table, SIZE] == 1 or log_scale == -np.inf:
         space.totals[LOG_Z] += log_scale
+    if space.scales[table, IN_LOGS]:
+        space.totals[ANY_LOGS] = True
 
 
 @inner_loop
 def rescale(table: Floats, scales: Floats) -> None:
-    """Make the largest entry 1 and record the depth. An all-zero table's scale is log 0."""
+    """Scale a table and record its depth. An all-zero table's scale is log 0."""
     if not scales[IN_LOGS]:
         # Floats that are not negative sort as their bits do, and integer loops vectorise.
         bits = table.view(np.int64)
@@ -155,13 +168,19 @@ def rescale(table: Floats, scales: Floats) -> None:
         if highest == 0:
             scales[LOG_SCALE], scales[DEPTH] = -np.inf, 0
             return
-        largest, smallest = np.int64(highest).view(np.float64), np.int64(lowest).view(np.float64)
-        log_largest = math.log(largest)
-        depth = log_largest - math.log(smallest)
-        if depth <= SAFE_DEPTH:
-            for entry in range(len(table)):
-                table[entry] /= largest
-            scales[LOG_SCALE] += log_largest
+        if len(table) == 1:
+            scales[LOG_SCALE] += math.log(table[0])
+            scales[DEPTH], table[0] = 0, 1
+            return
+        # The bits are also a rough log, and scaling by a power of 2 needs no rounding.
+        doublings = (_ONE - highest) >> 52
+        depth = ((_ONE - lowest) / _DOUBLING - doublings) * _LOG_2
+        if depth <= SAFE_DEPTH and lowest >= _DOUBLING and abs(doublings) < 1000:
+            if doublings:
+                factor = np.int64(_ONE + doublings * _DOUBLING).view(np.float64)
+                for entry in range(len(table)):
+                    table[entry] *= factor
+            scales[LOG_SCALE] -= doublings * _LOG_2
             scales[DEPTH] = depth
             return
         convert(table, scales, not scales[IN_LOGS])

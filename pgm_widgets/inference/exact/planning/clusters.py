@@ -18,6 +18,8 @@ SUMMED, MAXIMIZED, KEPT = range(3)
 # No computer holds a table this large, so planning stops at it.
 HOPELESS = 2.0**44
 MAX_AXES = 45
+# A move visits at most about this many entries, so a larger cluster takes several moves.
+SLICE_ENTRIES = 2**20
 
 # The columns of `ClusterTree.tables`. A table's scope is `axes[FIRST:END]`, and its SIZE entries
 # begin at OFFSET in a run's buffer. NEXT is the next input of the same cluster, or -1.
@@ -33,7 +35,7 @@ class ClusterTree(NamedTuple):
     `schedule` lists the clusters, children first. A table with an empty scope is a factor of Z,
     and the input of no cluster. `cost` counts the entries that one pass reads and writes, and is
     infinite if the order is hopeless. `entries` is the room that all tables take, and `spare`
-    the room for one cluster's replies.
+    the room for one cluster's replies, and its threads' copies of them.
     """
 
     axes: Ints
@@ -58,6 +60,12 @@ def residual_in(tree: ClusterTree, cluster: int) -> Ints:
 def is_maximized(tree: ClusterTree, stages: Ints, cluster: int) -> bool:
     start = tree.tables[cluster, RESIDUAL]
     return start < tree.tables[cluster, FIRST] and stages[tree.axes[start]] == MAXIMIZED
+
+
+@innermost
+def room_for_copies(volume: int) -> int:
+    """What threads may use to keep their sums apart. Only a cluster of several slices has any."""
+    return min(volume // 16, 2**21) if volume > SLICE_ENTRIES else 0
 
 
 @kernel
@@ -93,7 +101,7 @@ def cluster_tree(
             for slot in range(tables[table, RESIDUAL], tables[table, FIRST]):
                 replies += model.cardinalities[axes[slot]]
             cost += float(tables[table, VOLUME]) * operands
-            spare = max(spare, replies)
+            spare = max(spare, replies + room_for_copies(tables[table, VOLUME]))
     return ClusterTree(axes[:used], tables, schedule[:clusters], cost, entries, spare)
 
 

@@ -43,9 +43,9 @@ _TRIED = ordering.WEIGHTED_MIN_FILL, ordering.MIN_FILL, ordering.MIN_WEIGHT
 # merged, to save the memory of the messages between them.
 MERGE_FROM = 2.0**16
 # A search is budgeted in units of `ClusterTree.cost` and not in seconds, so that one query always
-# gets one plan. A unit is about a nanosecond.
+# gets one plan. A unit of search is about a nanosecond, and one of a pass about half that.
 _TRY_COST, _TRY_COST_PER_AXIS = 20_000, 120
-_SEARCH_SHARE, _SEARCH_LIMIT = 0.15, 4e8
+_SEARCH_SHARE, _SEARCH_LIMIT = 0.08, 4e8
 _MODEL_SEARCH_SHARE, _MODEL_SEARCH_LIMIT = 0.5, 1e7
 # Merged cliques need little memory, so time has a limit of its own: this is some hours' work.
 _MAX_VOLUME = 1e12

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_widgets.core.arrays import Bools, FlatFactors, Floats, Ints, any_int
-from pgm_widgets.core.jit import inner_loop, kernel
+from pgm_widgets.core.jit import inner_loop, innermost, kernel
 
 
 class Restriction(NamedTuple):
@@ -76,6 +76,14 @@ def restrict(flat: FlatFactors, likelihoods: Floats) -> Restriction:
     return Restriction(cardinalities, live_states, weighted[:extra], scope_start, scopes[:used])
 
 
+@innermost
+def size_of(flat: FlatFactors, factor: int) -> int:
+    size = 1
+    for slot in range(flat.scope_start[factor], flat.scope_start[factor + 1]):
+        size *= flat.cardinalities[flat.scopes[slot]]
+    return size
+
+
 @inner_loop
 def live_entries(flat: FlatFactors, restriction: Restriction, factor: int, entries: Ints) -> int:
     """List where a factor's live entries are in `flat.tables`, in order, and count them."""
@@ -97,10 +105,8 @@ def live_entries(flat: FlatFactors, restriction: Restriction, factor: int, entri
 def factors_with_zeros(flat: FlatFactors) -> Bools:
     has_zero = np.zeros(len(flat.table_start), np.bool_)
     for factor in range(len(has_zero)):
-        size = 1
-        for slot in range(flat.scope_start[factor], flat.scope_start[factor + 1]):
-            size *= flat.cardinalities[flat.scopes[slot]]
-        for entry in range(flat.table_start[factor], flat.table_start[factor] + size):
+        first = flat.table_start[factor]
+        for entry in range(first, first + size_of(flat, factor)):
             if flat.tables[entry] == 0:
                 has_zero[factor] = True
                 break
