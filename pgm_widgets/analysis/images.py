@@ -72,7 +72,7 @@ def to_image(grid: Grid, result: Posterior | MostProbable) -> Ints:
     if not isinstance(grid, Grid) or not isinstance(result, Posterior | MostProbable):
         raise SettingError("to_image takes a grid, and what infer or most_probable gave for it.")
     if isinstance(result, IndexedMostProbable) and result.domain is grid.domain:
-        return result.indices.reshape(grid.shape).copy()
+        return result.indices.reshape(grid.shape).astype(np.int64)
     names = result.variables if isinstance(result, Posterior) else tuple(result.states)
     if names != grid.variables or not _has_states(result, grid):
         raise SettingError("The result is not for every cell of this grid.")

@@ -8,6 +8,7 @@ from math import sqrt
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.core.cells import find_state, indexed
@@ -241,7 +242,7 @@ class IndexedMostProbable(MostProbable):
     """
 
     domain: Domain
-    indices: Ints
+    indices: NDArray[np.integer[Any]]
 
     def __post_init__(self) -> None:
         self.indices.flags.writeable = False
@@ -250,7 +251,7 @@ class IndexedMostProbable(MostProbable):
 
     @cached_property
     def states(self) -> dict[str, str]:  # type: ignore[override]
-        return named_states(self.domain, self.indices)
+        return named_states(self.domain, self.indices.astype(np.int64))
 
 
 def named_states(domain: Domain, assignment: Ints) -> dict[str, str]:

@@ -1,14 +1,14 @@
 """A model as graph cuts need it: logs by variable and by edge, with labels that line up."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_widgets.core.arrays import Floats, Ints
+from pgm_widgets.core.arrays import Ints
 from pgm_widgets.core.domain import Domain
 from pgm_widgets.core.errors import ModelError, listing
 from pgm_widgets.core.flat import scope_of
-from pgm_widgets.inference.cuts._loops.network import Edges, orient
+from pgm_widgets.inference.cuts._loops.network import Terms, orient
 from pgm_widgets.inference.engine import Query
 from pgm_widgets.models.grids import Grid
 from pgm_widgets.models.static import DiscreteModel
@@ -18,31 +18,30 @@ _ROUNDING = 1e-12
 
 
 class Energy(NamedTuple):
-    """The log score of `labels` is `constant` + the sum of `own[v, labels[v]]` + that of `edges`.
+    """The log score of some labels is `constant` plus the sum of their `terms`.
 
     Label j of variable v is its state `positions[v, j]`, or its state j without `positions`.
     """
 
-    own: Floats
-    edges: Edges
+    terms: Terms
     constant: float = 0.0
     positions: Ints | None = None
 
     @property
-    def is_binary(self) -> bool:
-        return self.own.shape[1] == 2
+    def label_count(self) -> int:
+        return self.terms.own.shape[1]
 
-    def given(self, query: Query) -> Floats:
-        """`own`, with the evidence."""
+    def given(self, query: Query) -> Terms:
+        """The terms, with the evidence among the variables' own."""
         if not query.evidence:
-            return self.own.copy()
+            return self.terms
         with np.errstate(divide="ignore"):
             logs = np.log(query.likelihoods())
-        if self.positions is None:
-            return self.own + logs.reshape(self.own.shape)
-        return self.own + logs[query.model.flat.state_start[:-1, None] + self.positions]
+        if self.positions is not None:
+            logs = logs[query.model.flat.state_start[:-1, None] + self.positions]
+        return self.terms._replace(own=self.terms.own + logs.reshape(self.terms.own.shape))
 
-    def states_of(self, labels: Ints) -> Ints:
+    def states_of(self, labels: Any) -> Any:
         if self.positions is None:
             return labels
         return self.positions[np.arange(len(labels)), labels]
@@ -59,7 +58,7 @@ def energy_of(model: DiscreteModel) -> Energy | str:
             with np.errstate(divide="ignore", invalid="ignore"):
                 is_image = isinstance(model, Grid) and len(model.cell_states) > 1
                 energy = _of_grid(model) if is_image else _of_factors(model)  # type: ignore[arg-type]
-                return (_attractive if energy.is_binary else _metric)(energy, model.domain)
+                return (_attractive if energy.label_count == 2 else _metric)(energy, model.domain)
         except ModelError as refusal:
             return str(refusal)
 
@@ -71,8 +70,8 @@ def _of_grid(grid: Grid) -> Energy:
     grid.require_complete()
     count, (first, second) = len(grid.cell_states), grid.edge_ends(np.uint32)
     tables = np.empty((0, count, count)) if not len(first) else np.log([grid.pairwise])
-    edges = Edges(first, second, np.zeros(len(first), np.uint32), tables)
-    return Energy(np.log(grid.unary.reshape(-1, count), order="C"), edges)
+    own = np.log(grid.unary.reshape(-1, count), order="C")
+    return Energy(Terms(own, first, second, np.zeros(len(first), np.uint32), tables))
 
 
 def _of_factors(model: DiscreteModel) -> Energy:
@@ -100,8 +99,8 @@ def _of_factors(model: DiscreteModel) -> Energy:
     begins = np.flatnonzero(np.diff(keys[order], prepend=-1))
     first, second = np.array(np.divmod(keys[order[begins]], max(len(names), 1)), np.uint32)
     tables = np.add.reduceat(tables[order], begins)
-    edges = Edges(first, second, np.arange(len(first), dtype=np.uint32), tables)
-    return Energy(own, edges, float(logs[flat.table_start[arities == 0]].sum()), positions)
+    terms = Terms(own, first, second, np.arange(len(first), dtype=np.uint32), tables)
+    return Energy(terms, float(logs[flat.table_start[arities == 0]].sum()), positions)
 
 
 def _lined_up(domain: Domain) -> Ints:
@@ -121,7 +120,7 @@ def _lined_up(domain: Domain) -> Ints:
 
 def _attractive(energy: Energy, domain: Domain) -> Energy:
     """The energy with some variables' two labels swapped, so that every edge is attractive."""
-    first, second, table, tables = energy.edges
+    own, first, second, table, tables = energy.terms
     leaning = tables[:, 0, 0] + tables[:, 1, 1] - (tables[:, 0, 1] + tables[:, 1, 0])
     if not (leaning < -_ROUNDING).any():
         return energy
@@ -137,20 +136,20 @@ def _attractive(energy: Energy, domain: Domain) -> Energy:
         )
     swap, variables = leader.reshape(-1, 2) % 2, np.arange(len(domain))[:, None]
     tables = tables[table[:, None, None], swap[first][:, :, None], swap[second][:, None]]
-    edges = Edges(first, second, np.arange(len(first), dtype=np.uint32), tables)
+    terms = Terms(own[variables, swap], first, second, np.arange(len(first), dtype=np.uint32), tables)
     positions = swap if energy.positions is None else energy.positions[variables, swap]
-    return Energy(energy.own[variables, swap], edges, energy.constant, positions)
+    return Energy(terms, energy.constant, positions)
 
 
 def _metric(energy: Energy, domain: Domain) -> Energy:
     """Check that every edge is attractive in every expansion, as those with metric costs are."""
-    tables = energy.edges.tables
+    tables = energy.terms.tables
     for offered in range(tables.shape[1]):
         direct = tables + tables[:, offered, offered, None, None]
         detour = tables[:, :, offered, None] + tables[:, None, offered]
         if (wrong := direct < detour - _ROUNDING).any():
             table, row, column = np.unravel_index(wrong.argmax(), wrong.shape)
-            edge = _edge(energy, domain, int((energy.edges.table == table).argmax()))
+            edge = _edge(energy, domain, int((energy.terms.table == table).argmax()))
             a, b, c = (domain.states[0][label] for label in (row, column, offered))
             raise ModelError(
                 f"With more than two states, GraphCut needs costs that obey the triangle "
@@ -161,4 +160,4 @@ def _metric(energy: Energy, domain: Domain) -> Energy:
 
 
 def _edge(energy: Energy, domain: Domain, edge: int) -> str:
-    return f"{domain.names[energy.edges.first[edge]]} -- {domain.names[energy.edges.second[edge]]}"
+    return f"{domain.names[energy.terms.first[edge]]} -- {domain.names[energy.terms.second[edge]]}"

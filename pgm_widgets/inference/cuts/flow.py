@@ -5,13 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 
-from pgm_widgets.core.arrays import Bools, Floats
+from pgm_widgets.core.arrays import Bools
+from pgm_widgets.core.frozen import writable
 from pgm_widgets.core.run import ALL_MOVES, Pausing
 from pgm_widgets.core.threads import in_parallel
 from pgm_widgets.inference.cuts._loops import network, paths
+from pgm_widgets.inference.cuts._loops.network import Arcs, Terms
 from pgm_widgets.inference.cuts._loops.paths import (
     BRIDGE,
     CLOCK,
+    END,
     HEAD,
     SINK,
     TAIL,
@@ -20,75 +23,80 @@ from pgm_widgets.inference.cuts._loops.paths import (
     Network,
     Trees,
 )
-from pgm_widgets.inference.cuts.energy import Energy
 from pgm_widgets.models.static import DiscreteModel
 
 # A piece's arrays should fit a core's cache, and few edges should leave it.
-_PIECE_NODES, _MOST_PIECES, _MOST_LEAVING = 8192, 16, 0.1
+_PIECE_NODES, _MOST_PIECES, _MOST_LEAVING = 8192, 16, 0.15
 
 
 class Search:
     """The search for paths among the nodes from `low` up to `high`, and the `flow` that it sent."""
 
-    def __init__(self, network: Network, trees: Trees, low: int, high: int, clock: int = 0) -> None:
-        self._graph, self.flow = (network, trees), 0.0
-        self.state = np.array([low, high, 0, 0, clock, 0, 0, -1])
+    def __init__(self, network: Network, trees: Trees, low: int, high: int) -> None:
+        self._network, self._trees, self.flow = network, trees, 0.0
+        self.state = np.array([low, high, END, END, 0, 0, 0, -1])
 
-    def plant(self, fills_short_paths: bool) -> None:
-        self.flow += paths.plant(*self._graph, self.state, fills_short_paths)
+    def plant(self) -> None:
+        paths.plant(self._network, self._trees, self.state)
 
-    def begin(self) -> None:
-        paths.wake(*self._graph, self.state)
-        self.augment(0)
+    def take_over(self, parts: list["Search"], border: Indices) -> None:
+        """Go on from finished searches, whose trees can now grow only across their `border`."""
+        self.state[CLOCK] = max(part.state[CLOCK] for part in parts)
+        self.flow += sum(part.flow for part in parts)
+        self.wake(border)
+
+    def wake(self, nodes: Indices) -> None:
+        paths.wake(self._trees, self.state, nodes)
 
     def augment(self, most: int = ALL_MOVES) -> int:
         """Fill up to `most` paths, or fewer if that takes some milliseconds, and say how many."""
-        filled, self.flow = paths.augment(*self._graph, self.state, most, self.flow)
+        filled, self.flow = paths.augment(self._network, self._trees, self.state, most, self.flow)
         return filled
 
     def is_over(self) -> bool:
+        """After `augment`, whether no path is left."""
         return bool(self.state[BRIDGE] < 0)
 
 
 class Flow:
     """The buffers of one run. `search` is among all nodes, and `begin` finds its first path."""
 
-    def __init__(self, model: DiscreteModel, energy: Energy, own: Floats) -> None:
-        self._edges, self._own, nodes = energy.edges, own, len(own)
-        arcs = model.plans.get("arcs", partial(network.arcs_by_node, energy.edges, nodes))
-        self._piece_count = model.plans.get("pieces", partial(_piece_count, energy))
+    def __init__(self, model: DiscreteModel, terms: Terms) -> None:
+        self._terms, nodes = terms, len(terms.own)
+        arcs, self._bounds, border = model.plans.get("network", partial(_plan, terms))
+        self._border = writable(border)
         self.network = Network(*arcs, np.empty(len(arcs.arcs)), np.empty(nodes))
         self._trees = Trees(np.empty(nodes, np.uint8), *np.empty((6, nodes), np.uint32))
-        self.search = Search(self.network, self._trees, 0, nodes)
 
     def offer(self, labels: Indices, offered: int) -> None:
         """Set the capacities for the choice between `labels` and `offered`, with no flow yet."""
-        network.set_capacities(self.network, self._edges, self._own, labels, offered)
-        self.search = Search(self.network, self._trees, 0, len(labels))
+        network.set_capacities(self.network, self._terms, labels, offered)
+        self.search = self._among(0, len(labels))
 
-    def begin(self) -> None:
-        self.search.plant(fills_short_paths=False)
-        self.search.begin()
+    def begin(self, shortcuts: bool) -> Pausing[None]:
+        """The shortcuts fill the paths of one edge, and then all within each piece of the graph."""
+        search = self.search
+        if shortcuts:
+            search.flow = network.fill_short_paths(self.network, self._terms)
+        if shortcuts and len(self._bounds) > 2:
+            search.take_over((yield from self._fill_pieces()), self._border)
+        else:
+            search.plant()
+        if not shortcuts:
+            search.wake(np.arange(len(self._terms.own), dtype=np.uint32))
+        search.augment(0)
 
-    def begin_locally(self) -> Pausing[None]:
-        """`begin`, with the paths of one edge filled, and all those within a piece of the graph.
-
-        The pieces share no arc, so each can have a thread. Their trees are kept as they merge.
-        """
-        count, whole = self._piece_count, self.search
-        pieces = self._pieces(count, 0)
-        in_parallel(partial(Search.plant, fills_short_paths=True), pieces)
-        while True:
-            if count > 1:
-                in_parallel(Search.begin, pieces)
-                while unfinished := [piece for piece in pieces if not piece.is_over()]:
-                    yield
-                    in_parallel(Search.augment, unfinished)
-            whole.flow += sum(piece.flow for piece in pieces)
-            whole.state[CLOCK] = max(piece.state[CLOCK] for piece in pieces)
-            if count <= 2:
-                return whole.begin()
-            pieces = self._pieces(count := 2, whole.state[CLOCK])
+    def _fill_pieces(self) -> Pausing[list[Search]]:
+        """Pieces share no arc, so each can have a thread. Then so can each half of the graph."""
+        bounds, middle = self._bounds, (len(self._bounds) - 1) // 2
+        pieces = [self._among(*ends) for ends in pairwise(bounds)]
+        in_parallel(lambda piece: (piece.plant(), piece.augment()), pieces)
+        yield from _fill([piece for piece in pieces if not piece.is_over()])
+        halves = [self._among(0, bounds[middle]), self._among(bounds[middle], bounds[-1])]
+        for half, parts in zip(halves, (pieces[:middle], pieces[middle:]), strict=True):
+            half.take_over(parts, self._border)
+        yield from _fill(halves)
+        return halves
 
     def next_path(self) -> tuple[list[int], list[float]]:
         """Its nodes, and the room on each of its arcs from the source to the sink."""
@@ -106,18 +114,26 @@ class Flow:
         """The sink's tree. At the end it is all that can reach the sink, and so a minimum cut."""
         return self._trees.side == SINK
 
-    def _pieces(self, count: int, clock: int) -> list[Search]:
-        bounds = (len(self._own) * piece // count for piece in range(count + 1))
-        return [Search(self.network, self._trees, *ends, clock) for ends in pairwise(bounds)]
+    def _among(self, low: int, high: int) -> Search:
+        return Search(self.network, self._trees, low, high)
 
 
-def _piece_count(energy: Energy) -> int:
-    """A power of two, which depends on the graph alone, so that threads change no result."""
-    nodes, count = len(energy.own), 1
-    if nodes >= 2 * _PIECE_NODES and len(energy.edges.first):
-        first, second = (ends[::61] / nodes for ends in energy.edges[:2])
-        while 2 * count <= min(nodes // _PIECE_NODES, _MOST_PIECES):
-            if np.mean(np.floor(first * 2 * count) != np.floor(second * 2 * count)) > _MOST_LEAVING:
-                break
-            count *= 2
-    return count
+def _fill(searches: list[Search]) -> Pausing[None]:
+    while searches:
+        yield
+        in_parallel(Search.augment, searches)
+        searches = [search for search in searches if not search.is_over()]
+
+
+def _plan(terms: Terms) -> tuple[Arcs, list[int], Indices]:
+    """The arcs, the bounds of the pieces, and the ends of the edges between pieces.
+
+    The pieces depend on the graph alone, so that threads change no result.
+    """
+    nodes, first, second = len(terms.own), terms.first, terms.second
+    # A piece is a power of two long, so an edge leaves it if its ends differ in a higher bit.
+    size, differing = max(_PIECE_NODES, 1 << ((nodes - 1) // _MOST_PIECES).bit_length()), first ^ second
+    while len(leaving := np.flatnonzero(differing >= size)) > _MOST_LEAVING * len(first):
+        size *= 2
+    border = np.append(first[leaving], second[leaving])
+    return network.arcs_by_node(terms), [*range(0, nodes, size), nodes], border

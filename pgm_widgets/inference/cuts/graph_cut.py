@@ -86,24 +86,24 @@ class GraphCut(Engine):
     def start(self, query: Query) -> Run[MostProbable]:
         if isinstance(energy := energy_of(query.model), str):
             raise ModelError(energy)
-        return (_CutRun if energy.is_binary else _ExpansionRun)(self, query, energy)
+        return (_CutRun if energy.label_count == 2 else _ExpansionRun)(self, query, energy)
 
 
 class _FlowRun(Run[MostProbable]):
     def __init__(self, engine: GraphCut, query: Query, energy: Energy) -> None:
         self._engine, self._query, self._energy = engine, query, energy
-        self._own = energy.given(query)
-        self._flow = Flow(query.model, energy, self._own)
+        self._terms = energy.given(query)
+        self._flow = Flow(query.model, self._terms)
 
     def _favourites(self) -> Indices:
         """What each variable would choose alone."""
-        return self._own.argmax(axis=1).astype(np.uint32)
+        return self._terms.own.argmax(axis=1).astype(np.uint32)
 
     def _score(self, labels: Indices) -> float:
-        return self._energy.constant + network.log_score(self._energy.edges, self._own, labels)
+        return self._energy.constant + network.log_score(self._terms, labels)
 
     def _answer(self, labels: Indices, log_score: float, **status: Any) -> MostProbable:
-        domain, indices = self._query.model.domain, self._energy.states_of(labels.astype(np.int64))
+        domain, indices = self._query.model.domain, self._energy.states_of(labels)
         return IndexedMostProbable({}, log_score, domain=domain, indices=indices, **status)
 
     def _names(self, variables: Any) -> tuple[str, ...]:
@@ -129,14 +129,12 @@ class _CutRun(_FlowRun):
     _cut: tuple[Indices, float] | None = None
 
     def script(self) -> Script:
-        flow, zeros = self._flow, np.zeros(len(self._own), np.uint32)
+        flow, zeros = self._flow, np.zeros(len(self._terms.own), np.uint32)
         # The source's side of a cut is label 0, and the sink's side is label 1.
         yield _one_move(partial(flow.offer, zeros, 1), self._network_built)
+        yield from flow.begin(self._engine.shortcuts)
         if self._engine.shortcuts:
-            yield from flow.begin_locally()
             yield _one_move(self._show_trees, lambda: LocalPathsFilled(flow.search.flow))
-        else:
-            flow.begin()
         # While a path from the source to the sink has room, fill it.
         if not flow.search.is_over():
             yield ForEach(ALL_MOVES, self._augment, self._path_augmented, until=flow.search.is_over)
@@ -165,7 +163,7 @@ class _CutRun(_FlowRun):
         return self._answer(labels, self._score(labels), note="The run has not finished.")
 
     def _network_built(self) -> NetworkBuilt:
-        domain, graph, edges = self._query.model.domain, self._flow.network, self._energy.edges
+        domain, graph, edges = self._query.model.domain, self._flow.network, self._terms
         sides = (self._energy.states_of(np.full(len(domain), label)) for label in (0, 1))
         supplies = graph.supply[:MOST_LISTED].tolist()
         nodes = zip(supplies, domain.names, domain.states, *sides, strict=False)
@@ -184,7 +182,7 @@ class _CutRun(_FlowRun):
 
     def _cut_found(self) -> CutFound:
         labels, score = cast(tuple[Indices, float], self._cut)
-        first, second = self._energy.edges[:2]
+        first, second = self._terms.first, self._terms.second
         side, cut = np.flatnonzero(labels), np.flatnonzero(labels[first] != labels[second])
         ends = self._names(first[cut[:MOST_LISTED]]), self._names(second[cut[:MOST_LISTED]])
         edges, flow = tuple(zip(*ends, strict=True)), self._flow.search.flow
@@ -203,17 +201,14 @@ class _ExpansionRun(_FlowRun):
             check_possible(query.model, query.evidence)
 
     def script(self) -> Script:
-        flow, count = self._flow, self._own.shape[1]
+        flow, count = self._flow, self._energy.label_count
         if self._scores[-1] == -inf and not (yield from self._find_possible_labels()):
             return
         for move in range(count * self._engine.max_cycles):
             offered = move % count
             # Each variable keeps its label or takes the one offered. A cut finds the best choice.
             flow.offer(self._labels, offered)
-            if self._engine.shortcuts:
-                yield from flow.begin_locally()
-            else:
-                flow.begin()
+            yield from flow.begin(self._engine.shortcuts)
             while not flow.search.is_over():
                 yield
                 flow.search.augment()
@@ -244,7 +239,7 @@ class _ExpansionRun(_FlowRun):
         return states is not None
 
     def result(self) -> MostProbable:
-        converged, score = self._settled == self._own.shape[1], self._scores[-1]
+        converged, score = self._settled == self._energy.label_count, self._scores[-1]
         if score == -inf:
             note = "No possible assignment has been found."
         elif converged:
@@ -257,7 +252,7 @@ class _ExpansionRun(_FlowRun):
         return self._answer(self._labels, score, converged=converged, history=history, note=note)
 
     def _expanded(self) -> Expanded:
-        cycle, offered = divmod(len(self._scores) - 2, self._own.shape[1])
+        cycle, offered = divmod(len(self._scores) - 2, self._energy.label_count)
         state, changed = self._query.model.domain.states[0][offered], self._changed
         names = self._names(changed[:MOST_LISTED])
         return Expanded(cycle + 1, state, names, len(changed), *self._scores[-2:])

@@ -9,9 +9,13 @@ from pgm_widgets.core.jit import innermost, kernel, lean_kernel
 from pgm_widgets.inference.cuts._loops.paths import Indices, Network
 
 
-class Edges(NamedTuple):
-    """Edge e joins `first[e]` to `second[e]`, and has the logs `tables[table[e]]`."""
+class Terms(NamedTuple):
+    """The logs that add up to a score. Variable v has `own[v]`, with an entry per label.
 
+    Edge e joins `first[e]` to `second[e]`, and has `tables[table[e]]`.
+    """
+
+    own: Floats
     first: Indices
     second: Indices
     table: Indices
@@ -27,8 +31,8 @@ class Arcs(NamedTuple):
 
 
 @kernel
-def arcs_by_node(edges: Edges, nodes: int) -> Arcs:
-    first, second = edges.first, edges.second
+def arcs_by_node(terms: Terms) -> Arcs:
+    first, second, nodes = terms.first, terms.second, len(terms.own)
     start = np.zeros(nodes + 1, np.uint32)
     for edge in range(len(first)):
         start[first[edge]] += 1
@@ -46,38 +50,64 @@ def arcs_by_node(edges: Edges, nodes: int) -> Arcs:
 
 
 @lean_kernel
-def set_capacities(
-    network: Network, edges: Edges, own: Floats, labels: Indices, offered: int
-) -> None:
-    """On the source's side a variable keeps its label, and on the sink's it takes the `offered`.
+def set_capacities(network: Network, terms: Terms, labels: Indices, offered: int) -> None:
+    """On the source's side a variable keeps its label, and on the sink's it takes the `offered`."""
+    room, supply, new = network.room, network.supply, np.uint32(offered)
+    own, first, second, table, tables = terms
+    for node in range(len(supply)):
+        supply[node] = own[node, labels[node]] - own[node, new]
+    # In an image, most edges are just like the one before.
+    last, out, back, to_first, to_second = -1, 0.0, 0.0, 0.0, 0.0
+    for edge in range(len(table)):
+        row, column = labels[first[edge]], labels[second[edge]]
+        kind = (np.int64(table[edge]) * own.shape[1] + row) * own.shape[1] + column
+        if kind != last:
+            last = kind
+            out, back, to_first, to_second = _split(tables, table[edge], row, column, new)
+        room[2 * edge], room[2 * edge + 1] = out, back
+        if to_first != 0 or to_second != 0:
+            supply[first[edge]] += to_first
+            supply[second[edge]] += to_second
+
+
+@innermost
+def _split(
+    tables: Floats, table: int, row: int, column: int, new: int
+) -> tuple[float, float, float, float]:
+    """An edge's capacity each way, and what it adds to the supply of each of its variables.
 
     Kolmogorov and Zabih (2004), "What energy functions can be minimized via graph cuts?"
     """
-    room, supply, tables, new = network.room, network.supply, edges.tables, np.uint32(offered)
-    for node in range(len(supply)):
-        supply[node] = own[node, labels[node]] - own[node, new]
-    for edge in range(len(edges.table)):
-        first, second, table = edges.first[edge], edges.second[edge], edges.table[edge]
-        row, column = labels[first], labels[second]
-        neither, both = tables[table, row, column], tables[table, new, new]
-        only_first, only_second = tables[table, new, column], tables[table, row, new]
-        if min(neither, both) > -np.inf:
-            # What both lose by moving is shared as evenly as leaves neither arc negative.
-            least, most = only_first - both, neither - only_second
-            share = min(max((neither - both) / 2, least), most)
-            supply[first] += neither - both - share
-            supply[second] += share
-            room[2 * edge], room[2 * edge + 1] = most - share, max(share - least, 0.0)
-        else:
-            # An attractive table then has a whole row or column of zeros, and ties nothing.
-            supply[first] += max(neither, only_second) - max(only_first, both)
-            supply[second] += max(neither, only_first) - max(only_second, both)
-            room[2 * edge] = room[2 * edge + 1] = 0.0
+    neither, both = tables[table, row, column], tables[table, new, new]
+    only_first, only_second = tables[table, new, column], tables[table, row, new]
+    if min(neither, both) == -np.inf:
+        # An attractive table then has a whole row or column of zeros, and ties nothing.
+        to_first = max(neither, only_second) - max(only_first, both)
+        return 0.0, 0.0, to_first, max(neither, only_first) - max(only_second, both)
+    # What both lose by moving is shared as evenly as leaves neither arc negative.
+    least, most = only_first - both, neither - only_second
+    share = min(max((neither - both) / 2, least), most)
+    return most - share, max(share - least, 0.0), neither - both - share, share
 
 
 @lean_kernel
-def log_score(edges: Edges, own: Floats, labels: Indices) -> float:
-    first, second, table, tables = edges
+def fill_short_paths(network: Network, terms: Terms) -> float:
+    """Fill each path that has one edge between the source and the sink. Return the flow sent."""
+    room, supply, first, second, flow = network.room, network.supply, terms.first, terms.second, 0.0
+    for edge in range(len(first)):
+        one, other = supply[first[edge]], supply[second[edge]]
+        if (min(one, other) < 0) & (max(one, other) > 0):
+            out, back = room[2 * edge], room[2 * edge + 1]
+            amount = max(min(min(one, -other), out), 0.0) - max(min(min(-one, other), back), 0.0)
+            supply[first[edge]], supply[second[edge]] = one - amount, other + amount
+            room[2 * edge], room[2 * edge + 1] = out - amount, back + amount
+            flow += abs(amount)
+    return flow
+
+
+@lean_kernel
+def log_score(terms: Terms, labels: Indices) -> float:
+    own, first, second, table, tables = terms
     total = 0.0
     for node in range(len(labels)):
         total += own[node, labels[node]]

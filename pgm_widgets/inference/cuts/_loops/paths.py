@@ -59,42 +59,30 @@ class Trees(NamedTuple):
 
 
 @lean_kernel
-def plant(network: Network, trees: Trees, search: Ints, fills_short_paths: bool) -> float:
-    """Make a root of each node with room from the source or to the sink. Return the flow sent."""
+def plant(network: Network, trees: Trees, search: Ints) -> None:
+    """Make a root of each node with room to a terminal, and wake those beside a free node."""
     start, neighbours, arcs, room, supply = network
-    low, high, flow = search[LOW], search[HIGH], 0.0
-    if fills_short_paths:
-        for node in range(low, high):
-            if supply[node] < 0:
-                for slot in _slots(start, node):
-                    other, arc = neighbours[slot], arcs[slot] ^ 1
-                    if low <= other < high:
-                        amount = min(min(-supply[node], room[arc]), max(supply[other], 0.0))
-                        supply[node] += amount
-                        supply[other] -= amount
-                        room[arc] -= amount
-                        room[arc ^ 1] += amount
-                        flow += amount
-    for node in range(low, high):
-        trees.side[node] = SOURCE if supply[node] > 0 else SINK if supply[node] < 0 else FREE
-        trees.parent[node] = NOBODY if trees.side[node] == FREE else TERMINAL
-        trees.depth[node], trees.checked[node], trees.next_active[node] = 1, 0, IDLE
-    return flow
+    sides, parent, _, depth, checked, next_active, _ = trees
+    low, high = search[LOW], search[HIGH]
+    nodes = range(np.uint64(low), np.uint64(high))
+    for node in nodes:
+        sides[node] = FREE - 2 * (supply[node] > 0) - (supply[node] < 0)
+    for node in nodes:
+        parent[node], depth[node], checked[node], next_active[node] = TERMINAL, 1, 0, IDLE
+    for node in nodes:
+        if sides[node] == FREE:
+            for slot in _slots(start, node):
+                other = neighbours[slot]
+                is_root = low <= other < high and sides[other] != FREE
+                if is_root and room[arcs[slot] ^ sides[other] ^ 1] > 0:
+                    _activate(trees, search, other)
 
 
 @lean_kernel
-def wake(network: Network, trees: Trees, search: Ints) -> None:
-    """List the nodes from which a tree can grow."""
-    start, neighbours, arcs, room, _ = network
-    low, high = search[LOW], search[HIGH]
-    search[FIRST], search[BRIDGE] = END, -1
-    for node in range(low, high):
-        side, can_grow = trees.side[node], False
-        for slot in _slots(start, node):
-            other = neighbours[slot]
-            if low <= other < high:
-                can_grow |= (trees.side[other] != side) & (room[arcs[slot] ^ (side & 1)] > 0)
-        if can_grow and side != FREE:
+def wake(trees: Trees, search: Ints, nodes: Indices) -> None:
+    """Let the trees grow from those of `nodes` that the search is among."""
+    for node in nodes:
+        if search[LOW] <= node < search[HIGH]:
             _activate(trees, search, node)
 
 
