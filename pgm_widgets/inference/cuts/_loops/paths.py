@@ -46,7 +46,7 @@ class Network(NamedTuple):
 class Trees(NamedTuple):
     """By node. `link` is the arc that joins it to its parent, in the direction of the flow.
 
-    `depth` was right when the search's clock showed `checked`.
+    `depth` is its distance from the terminal: a guess, unless the search's clock shows `checked`.
     """
 
     side: NDArray[np.uint8]
@@ -60,9 +60,9 @@ class Trees(NamedTuple):
 
 @lean_kernel
 def plant(network: Network, trees: Trees, search: Ints) -> None:
-    """Make a root of each node with room to a terminal, and wake those beside a free node."""
+    """Make a root of each node with room to a terminal, and hang the others from them."""
     start, neighbours, arcs, room, supply = network
-    sides, parent, _, depth, checked, next_active, _ = trees
+    sides, parent, link, depth, checked, next_active, _ = trees
     low, high = search[LOW], search[HIGH]
     nodes = range(np.uint64(low), np.uint64(high))
     for node in nodes:
@@ -73,9 +73,13 @@ def plant(network: Network, trees: Trees, search: Ints) -> None:
         if sides[node] == FREE:
             for slot in _slots(start, node):
                 other = neighbours[slot]
-                is_root = low <= other < high and sides[other] != FREE
-                if is_root and room[arcs[slot] ^ sides[other] ^ 1] > 0:
-                    _activate(trees, search, other)
+                if low <= other < high and sides[other] != FREE:
+                    arc = arcs[slot] ^ sides[other] ^ 1
+                    if room[arc] > 0:
+                        sides[node], parent[node], link[node] = sides[other], other, arc
+                        depth[node] = depth[other] + 1
+                        _activate(trees, search, node)
+                        break
 
 
 @lean_kernel
@@ -127,7 +131,7 @@ def _activate(trees: Trees, search: Ints, node: int) -> None:
 def _grow(network: Network, trees: Trees, search: Ints) -> int:
     """Let the trees take in free nodes until they touch, or can grow no more."""
     start, neighbours, arcs, room, _ = network
-    sides, parent, link, depth, checked, next_active, _ = trees
+    sides, parent, link, depth, _, next_active, _ = trees
     low, high, operations = search[LOW], search[HIGH], 0
     while search[FIRST] != END:
         node = np.uint32(search[FIRST])
@@ -139,15 +143,12 @@ def _grow(network: Network, trees: Trees, search: Ints) -> int:
                 if not (low <= other < high and room[arc] > 0):
                     continue
                 if sides[other] == FREE:
-                    sides[other] = side
+                    sides[other], parent[other], link[other] = side, node, arc
+                    depth[other] = depth[node] + 1
                     _activate(trees, search, other)
                 elif sides[other] != side:
                     search[TAIL + side], search[HEAD - side], search[BRIDGE] = node, other, arc
                     return operations
-                elif checked[other] > checked[node] or depth[other] <= depth[node]:
-                    continue
-                parent[other], link[other] = node, arc
-                checked[other], depth[other] = checked[node], depth[node] + 1
         search[FIRST], next_active[node] = next_active[node], IDLE
     return operations
 
@@ -183,7 +184,7 @@ def _fill(network: Network, trees: Trees, search: Ints) -> tuple[float, int, int
 
 @innermost
 def _adopt(network: Network, trees: Trees, search: Ints, orphan: int) -> int:
-    """Give the orphan the parent nearest its terminal. Failing that, its children are orphans."""
+    """Give the orphan a parent near its terminal. Failing that, its children are orphans."""
     start, neighbours, arcs, room, _ = network
     sides, parent, link, depth, checked, _, next_orphan = trees
     low, high, now, operations = search[LOW], search[HIGH], search[CLOCK], 0
@@ -197,14 +198,16 @@ def _adopt(network: Network, trees: Trees, search: Ints, orphan: int) -> int:
                 steps = _depth(trees, other, now)
                 if steps < least:
                     least, best, link[node] = steps, other, arc
+                    if steps < depth[node]:
+                        break
         if least != END:
             parent[node], checked[node], depth[node] = best, now, least + 1
         else:
             sides[node] = FREE
             for slot in _slots(start, node):
                 other = neighbours[slot]
-                if low <= other < high and sides[other] == side:
-                    if room[arcs[slot] ^ side ^ 1] > 0:
+                if low <= other < high and sides[other] != FREE:
+                    if room[arcs[slot] ^ sides[other] ^ 1] > 0:
                         _activate(trees, search, other)
                     if parent[other] == node:
                         parent[other], next_orphan[other] = NOBODY, END
