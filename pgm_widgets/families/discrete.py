@@ -12,7 +12,6 @@ from pgm_widgets.inference.catalog import STATIC_ENGINES, engine_class
 from pgm_widgets.inference.engine import Engine, Query, Task
 from pgm_widgets.inference.exact.consistency import check_possible
 from pgm_widgets.inference.exact.junction_tree import JunctionTree
-from pgm_widgets.inference.exact.planning.plans import exact_cost
 from pgm_widgets.models.family import Family, refuse_options
 from pgm_widgets.models.static import DiscreteModel
 
@@ -22,10 +21,8 @@ if TYPE_CHECKING:
     from pgm_widgets.widgets.shell.card import Card
 
 _DEFAULT_ENGINE = JunctionTree()
-# A junction tree of so few binary variables, or so few entries, takes about a millisecond.
-_FEW_VARIABLES, _FEW_ENTRIES = 18, 2**18
-# With more variables, planning a junction tree takes longer than a cut.
-_MOST_PLANNED = 1000
+# A junction tree of so few binary variables takes a millisecond at most.
+_FEW_VARIABLES = 18
 
 
 class DiscreteFamily(Family):
@@ -36,9 +33,9 @@ class DiscreteFamily(Family):
         return _DEFAULT_ENGINE
 
     def maximiser(self, model: DiscreteModel) -> Engine:
-        if len(model.domain) <= _FEW_VARIABLES:
+        if len(model.domain) <= _FEW_VARIABLES or model.continuous:
             return _DEFAULT_ENGINE
-        return model.plans.get("maximiser", lambda: _cut_if_better(model) or _DEFAULT_ENGINE)
+        return model.plans.get("maximiser", lambda: _maximiser(model))
 
     def findings(self, model: DiscreteModel, evidence: Any) -> dict[str, Any]:
         return dict(Evidence(model.domain, evidence))
@@ -105,16 +102,12 @@ def _cut() -> Engine:
     return engine_class("GraphCut")()
 
 
-def _cut_if_better(model: DiscreteModel) -> Engine | None:
-    """`GraphCut()` where it is exact, unless a junction tree is quick too."""
-    is_binary = (
-        len(model.domain.states[0]) == 2 if model.is_grid else model.domain.cardinalities.max() == 2
-    )
-    if not (is_binary and model.is_complete) or _cut().unsuitable(model, "most_probable"):
-        return None
-    is_large = len(model.domain) > _MOST_PLANNED
-    is_costly = is_large or exact_cost(model, Evidence(model.domain)) > _FEW_ENTRIES
-    return _cut() if is_costly else None
+def _maximiser(model: DiscreteModel) -> Engine:
+    if len(model.domain.states[0]) > 2:
+        return _DEFAULT_ENGINE
+    from pgm_widgets.inference.cuts.choice import is_best_cut
+
+    return _cut() if is_best_cut(model) else _DEFAULT_ENGINE
 
 
 FAMILY = DiscreteFamily()

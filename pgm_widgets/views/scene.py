@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 from pgm_widgets.core.arrays import Floats
-from pgm_widgets.core.domain import Domain
+from pgm_widgets.core.domain import Domain, starts
 from pgm_widgets.core.quantities import Quantities, quantities_of
+from pgm_widgets.core.results import IndexedMostProbable, MostProbable
 from pgm_widgets.views.densities import Densities, Spreads
 from pgm_widgets.views.lettering import shortened, text_width
 
@@ -305,9 +306,13 @@ class Bars:
         return cls(answer.domain, probs, priors, 2 * errors, stale=stale, densities=densities)
 
     @classmethod
-    def of_assignment(cls, domain: Domain, states: Mapping[str, Any]) -> "Bars":
-        """A full bar at each of `states`, and no percentages."""
+    def of_assignment(cls, domain: Domain, best: MostProbable) -> "Bars":
+        """A full bar at each of the best states, and no percentages."""
         probs = np.zeros(domain.state_start[-1])
+        if isinstance(best, IndexedMostProbable) and best.domain == domain:
+            probs[starts(domain.cardinalities)[:-1] + best.indices] = 1
+            return cls(domain, probs, percentages=False)
+        states = best.states
         rows = zip(domain.names, domain.states, domain.state_start, strict=False)
         chosen = ((named, states[name], at) for name, named, at in rows if name in states)
         probs[[at + named.index(state) for named, state, at in chosen if named]] = 1

@@ -26,11 +26,13 @@ export function follow(
 /** Calls of `request` lead to `action` at a pace that the kernel can follow; `flush` ends the wait. */
 export function paced(action: () => void) {
   let timer: number | undefined;
+  let due = 0;
   function flush() {
     if (timer === undefined) return;
     clearTimeout(timer);
     timer = undefined;
+    due = performance.now() + SEND_EVERY_MS;
     action();
   }
-  return { request: () => void (timer ??= setTimeout(flush, SEND_EVERY_MS)), flush };
+  return { request: () => void (timer ??= setTimeout(flush, due - performance.now())), flush };
 }

@@ -18,6 +18,8 @@ _USUAL_ENGINES = {
     "marginals": ("BeliefPropagation", "MeanField", "TreeReweighted"),
     "most_probable": ("BeliefPropagation", "DualDecomposition"),
 }
+# A model with more is compared with graph cuts too, if they suit it.
+_FEW_VARIABLES = 100
 
 
 @keeps_in_its_call
@@ -32,8 +34,8 @@ def compare(
     """A widget that runs several engines on one query, beside the exact answer where it is cheap.
 
     It shows their marginals side by side, their error against time, and their bounds and
-    estimates of log Z on one axis. Any engines will do; by default, those that pass messages, and
-    with continuous variables, samplers too.
+    estimates of log Z on one axis. Any engines will do; by default, those that pass messages, with
+    graph cuts for an image, and samplers for continuous variables.
 
     >>> import pgm_widgets as pgm
     >>> w = pgm.compare(pgm.example("loop"))
@@ -62,7 +64,9 @@ def compare(
 
 def _usual_engines(model: Any, task: Task) -> list[Engine]:
     if not model.continuous:
-        return [engine_class(name)() for name in _USUAL_ENGINES[task]]
+        cut = engine_class("GraphCut")()
+        cuts = len(model.domain) > _FEW_VARIABLES and not cut.unsuitable(model, task)
+        return [engine_class(name)() for name in _USUAL_ENGINES[task]] + [cut] * cuts
     engines = [engine_class(name)() for name in model.family.engine_names(model)]
     suitable = [engine for engine in engines if not engine.unsuitable(model, task)]
     return [engine for engine in suitable if not engine.exact][:3] or suitable

@@ -181,7 +181,7 @@ class ComparisonWidget(DocumentCard):
         if isinstance(answer, Posterior):
             priors = exact.probs if isinstance(exact, Posterior) else None
             return Bars.of(answer, priors, densities=self._densities(answer))
-        return Bars.of_assignment(self.model.domain, answer.states) if answer else None
+        return Bars.of_assignment(self.model.domain, answer) if answer else None
 
     def _densities(self, answer: Posterior) -> Densities | None:
         """An engine's curves, over the exact ones."""
@@ -333,8 +333,10 @@ def _race(
     timed: Sequence[Comparison],
 ) -> Race:
     model, evidence, task = question.queried_model, question.evidence, question.task
-    exact: Posterior | MostProbable | None = cheap_exact(model, evidence)
-    if exact is not None and task == "most_probable":
+    exact: Posterior | MostProbable | None
+    if checked_engine(model, None, task) != checked_engine(model, None):
+        exact = most_probable(model, evidence)  # By one cut.
+    elif (exact := cheap_exact(model, evidence)) is not None and task == "most_probable":
         exact = None
         with suppress(TooLarge):
             exact = most_probable(model, evidence, engine=JunctionTree(memory=_CHEAP_BYTES))

@@ -19,6 +19,7 @@ from pgm_widgets.core.evidence import without
 from pgm_widgets.core.run import Step
 from pgm_widgets.inference.catalog import engine_class
 from pgm_widgets.inference.engine import Engine, Task
+from pgm_widgets.inference.queries import checked_engine
 from pgm_widgets.models.base import Model, require_model
 from pgm_widgets.views.blocks import Banner, Block, Button, Text
 from pgm_widgets.views.scene import Marks
@@ -145,12 +146,16 @@ class QuestionCard(Card, Generic[Asked]):
         task: Task = "marginals" if maximising else "most_probable"
 
         def switch() -> None:
-            suits = self.engine.unsuitable(self.model, task) is None
-            before = self.engine
-            self.update(task=task, engine=before if suits else self._stand_in(task))
-            if not suits:
-                self._gave_way, name = before, type(self.engine).__name__
-                self.notify(f"{before.unsuitable(self.model, task)} {name} takes its place.")
+            before, model = self.engine, self.model
+            reason, best = before.unsuitable(model, task), checked_engine(model, None, task, self.over)
+            if best != checked_engine(model, None):
+                reason = reason or f"{type(before).__name__} is not needed: one cut is exact here."
+                self.update(task=task, engine=best)
+            else:
+                self.update(task=task, engine=self._stand_in(task) if reason else before)
+            if reason:
+                self._gave_way = before
+                self.notify(f"{reason} {type(self.engine).__name__} takes its place.")
 
         return Button("Most probable", switch, pressed=maximising, help=help, group="question")
 

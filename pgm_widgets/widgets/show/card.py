@@ -228,7 +228,7 @@ class ModelWidget(DocumentCard):
     def result_changed(self) -> None:
         super().result_changed()
         if isinstance(answer := self.answer(), MostProbable):
-            self._ticks = Bars.of_assignment(self.model.domain, answer.states)
+            self._ticks = Bars.of_assignment(self.model.domain, answer)
 
     def question_changed(self, before: Question[DiscreteModel]) -> None:
         if before.model is not self.model:
