@@ -5,6 +5,9 @@ choosing the engine are counted. PyMaxflow gets its logs ready-made and its memo
 runs `add_grid_edges`, `add_grid_tedges`, `maxflow` and `get_grid_segments`. "With names" also reads
 `.states`, a dict with an entry per pixel. Other graphs are a `MarkovNet` that has been asked once
 before, beside `add_edges`. Times are the best of a few, taken in turns; energies are compared.
+
+A stroke is timed in JupyterLab in headless Chromium, from a pointer's event to the frame after the
+cell under it has the brush's colour in the new answer.
 """
 
 from collections.abc import Callable, Iterator
@@ -17,12 +20,44 @@ from scipy.spatial import Delaunay
 
 import pgm_widgets as pgm
 from benchmarks.harness import Table, duration, ratio, timed
+from tests.browser.chromium import chromium
+from tests.browser.lab import Lab
 
 RIGHT_AND_DOWN = np.array([[0, 0, 0], [0, 0, 1], [0, 1, 0]])
 
+CARD = """
+import numpy as np, pgm_widgets as pgm
+noisy = np.random.default_rng(0).random((256, 256)) < 0.2
+noisy[:, :40] ^= True
+w = pgm.show(pgm.denoising_model(noisy, noise=0.2), task="most_probable"); w.wait(); w
+"""
+# Drags along `row` in that many `moves`, a frame apart, and gives each move's lag in milliseconds.
+STROKE = """async (image, [row, moves]) => {
+    const box = image.getBoundingClientRect(), waiting = new Map(), lags = [];
+    const at = column => ({bubbles: true, clientX: box.x + box.width * (column + 0.5) / 256,
+        clientY: box.y + box.height * (row + 0.5) / 256});
+    image.dispatchEvent(new PointerEvent("pointerdown", at(60)));
+    for (let move = 1; lags.length < moves; move++) {
+        if (move > 2000) throw "no change";
+        if (move <= moves) {
+            const column = 60 + Math.round(180 * move / moves);
+            waiting.set(column, performance.now());
+            image.dispatchEvent(new PointerEvent("pointermove", at(column)));
+        }
+        if (move === moves) image.dispatchEvent(new PointerEvent("pointerup", at(240)));
+        await new Promise(requestAnimationFrame);
+        const pixels = image.getContext("2d").getImageData(0, row, 256, 1).data;
+        await new Promise(done => setTimeout(done));
+        for (const [column, began] of waiting)
+            if (pixels[4 * column] > 200)
+                waiting.delete(column), lags.push(performance.now() - began);
+    }
+    return lags;
+}"""
+
 
 def measure() -> list[Table]:
-    return [_images(), _graphs(), _expansions()]
+    return [_images(), _graphs(), _expansions(), _strokes()]
 
 
 def _waves(side: int) -> np.ndarray:
@@ -164,3 +199,20 @@ def _expansions() -> Table:
         rows.append([f"{side}²", count, kind, *times, *energies[::-1]])
     columns = ["Size", "States", "Costs", "`fastmin`", "Ours", "Speed", "Its energy", "Our energy"]
     return Table("Expansion moves", columns, rows, "A lower energy is better.")
+
+
+def _strokes() -> Table:
+    rows = []
+    with chromium() as browser, Lab(browser) as lab:
+        image = lab.show(CARD).locator("[data-role=heat-map]")
+        image.evaluate(STROKE, [250, 1])
+        for title, moves, count in [("A flick", 1, 12), ("A drag of 30 frames", 30, 6)]:
+            lab.python("w.evidence = {}; w.wait()")
+            lags = []
+            for row in range(10, 240, 240 // count):
+                lab.page.wait_for_timeout(300)
+                lags += image.evaluate(STROKE, [row, moves])
+            times = [duration(lag / 1000) for lag in np.quantile(lags, [0.5, 0.9])]
+            rows.append([title, count, lab.python("print(f'{len(w.evidence):,}')"), *times])
+    columns = ["Stroke", "Strokes", "Cells painted in all", "Median lag", "Nine in ten within"]
+    return Table("Painting on a 256 x 256 card", columns, rows)

@@ -1,6 +1,7 @@
 """Evidence: what is known about some variables, checked against their states."""
 
 from collections.abc import Iterable, Iterator, Mapping, Set, Sized
+from operator import add, indexOf
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from pgm_widgets.core.tables import weights
 # A state; a set of allowed states; or a likelihood for every state.
 Finding = str | frozenset[str] | dict[str, float]
 Findings = Mapping[Any, Any]
+
+# So many findings are quicker to handle all at once.
+_MANY = 200
 
 
 def read_finding(variable: str, states: States, given: Any) -> tuple[Finding, Floats]:
@@ -131,7 +135,7 @@ class Evidence(Mapping[str, Finding]):
         self._findings: dict[str, Finding] = {}
         self._observed: list[int] = []
         self._likelihoods: dict[int, Floats] = {}
-        if findings is None:
+        if findings is None or (isinstance(findings, dict) and self._read_many_states(findings)):
             return
         for key, given in findings.items() if type(findings) is dict else finding_pairs(findings):
             index = domain.index(key)
@@ -144,6 +148,20 @@ class Evidence(Mapping[str, Finding]):
             elif not is_blank(states, given):
                 self._findings[name], self._likelihoods[index] = read_finding(name, states, given)
 
+    def _read_many_states(self, findings: dict[Any, Any]) -> bool:
+        """Take a painted image with no loop in Python. False if a finding needs a closer look."""
+        if len(findings) < _MANY or {*map(type, findings), *map(type, findings.values())} != {str}:
+            return False
+        domain = self.domain
+        try:
+            indices = list(map(domain.indices.__getitem__, findings))
+            places = map(indexOf, map(domain.states.__getitem__, indices), findings.values())
+            self._observed = list(map(add, map(domain.state_start.__getitem__, indices), places))
+        except (KeyError, ValueError):
+            return False
+        self._findings = dict(findings)
+        return True
+
     @property
     def is_soft(self) -> bool:
         """Whether a finding gives likelihoods, so that P(evidence) has no fixed scale."""
@@ -152,6 +170,12 @@ class Evidence(Mapping[str, Finding]):
     def likelihoods(self, flat: FlatFactors) -> Floats:
         """A new vector with an entry per state of `flat`: the factor that the evidence adds."""
         vector = np.ones(flat.state_start[-1])
+        if len(self._observed) >= _MANY and not self._likelihoods:
+            observed, seen = np.array(self._observed), np.zeros(len(flat.cardinalities), bool)
+            seen[flat.state_start.searchsorted(observed, "right") - 1] = True
+            vector -= seen.repeat(flat.cardinalities)
+            vector[observed] = 1.0
+            return vector
         for name in self._findings:
             start, index = self.domain.state_start, self.domain.indices[name]
             vector[start[index] : start[index + 1]] = self._likelihoods.get(index, 0.0)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -62,25 +63,22 @@ class GridScene:
         Without an answer, this is the input.
         """
         # Not by `@`, whose idle BLAS threads would spin and take a core from the run.
-        mixed = np.einsum(
-            "cs,ps->cp", self.probabilities(bars or self.input), self.colours.T.copy()
-        )
-        np.nan_to_num(mixed, copy=False, nan=_BLANK)
+        by_state = np.ascontiguousarray(self.probabilities(bars or self.input).T)
+        mixed = np.einsum("sp,sc->pc", self.colours, by_state).T
+        mixed[np.isnan(mixed[:, 0])] = _BLANK
         if states:
             codes = self.codes(states)
             mixed[codes > 0] = self.colours[codes[codes > 0] - 1]
-        return mixed.astype(np.uint8)
+        return np.column_stack([*mixed.T.astype(np.uint8)])
 
     def codes(self, findings: Mapping[str, Any]) -> NDArray[np.int16]:
         """By cell: 0 for no finding, 1 + the state observed, or -1 for any other finding."""
         numbers = {state: code for code, state in enumerate(self.states, 1)}
-        codes = np.zeros(self.rows * self.columns, np.int16)
-        codes[self.cells(findings)] = [
-            numbers.get(finding, -1) if isinstance(finding, str) else -1
-            for name, finding in findings.items()
-            if name in self.domain.indices
-        ]
-        return codes
+        # The spare entry at the end takes the findings that are on no cell.
+        codes = np.zeros(self.rows * self.columns + 1, np.int16)
+        cells = np.fromiter(map(self.domain.indices.get, findings, repeat(-1)), np.int64)
+        codes[cells] = [numbers.get(f, -1) if isinstance(f, str) else -1 for f in findings.values()]
+        return codes[:-1]
 
     def cells(self, names: Iterable[NodeId]) -> list[int]:
         indices = self.domain.indices

@@ -136,7 +136,9 @@ def _attractive(energy: Energy, domain: Domain) -> Energy:
         )
     swap, variables = leader.reshape(-1, 2) % 2, np.arange(len(domain))[:, None]
     tables = tables[table[:, None, None], swap[first][:, :, None], swap[second][:, None]]
-    terms = Terms(own[variables, swap], first, second, np.arange(len(first), dtype=np.uint32), tables)
+    terms = Terms(
+        own[variables, swap], first, second, np.arange(len(first), dtype=np.uint32), tables
+    )
     positions = swap if energy.positions is None else energy.positions[variables, swap]
     return Energy(terms, energy.constant, positions)
 

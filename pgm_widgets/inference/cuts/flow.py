@@ -132,7 +132,10 @@ def _plan(terms: Terms) -> tuple[Arcs, list[int], Indices]:
     """
     nodes, first, second = len(terms.own), terms.first, terms.second
     # A piece is a power of two long, so an edge leaves it if its ends differ in a higher bit.
-    size, differing = max(_PIECE_NODES, 1 << ((nodes - 1) // _MOST_PIECES).bit_length()), first ^ second
+    size, differing = (
+        max(_PIECE_NODES, 1 << ((nodes - 1) // _MOST_PIECES).bit_length()),
+        first ^ second,
+    )
     while len(leaving := np.flatnonzero(differing >= size)) > _MOST_LEAVING * len(first):
         size *= 2
     border = np.append(first[leaving], second[leaving])

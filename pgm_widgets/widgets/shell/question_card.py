@@ -147,7 +147,10 @@ class QuestionCard(Card, Generic[Asked]):
 
         def switch() -> None:
             before, model = self.engine, self.model
-            reason, best = before.unsuitable(model, task), checked_engine(model, None, task, self.over)
+            reason, best = (
+                before.unsuitable(model, task),
+                checked_engine(model, None, task, self.over),
+            )
             if best != checked_engine(model, None):
                 reason = reason or f"{type(before).__name__} is not needed: one cut is exact here."
                 self.update(task=task, engine=best)
