@@ -114,9 +114,10 @@ export interface GridScene {
 }
 
 export interface GridBars {
-  pixels: DataView;
   best: DataView;
-  permille: DataView;
+  /** An assignment has neither of these: each cell has the colour of its `best`. */
+  pixels?: DataView;
+  permille?: DataView;
   percentages: boolean;
 }
 

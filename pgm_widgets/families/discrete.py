@@ -54,7 +54,7 @@ class DiscreteFamily(Family):
                 raise ModelError(f"Marginal MAP needs an exact engine, not {name}.")
             over = model.domain.chosen(over)
         query = Query(model, Evidence(model.domain, evidence), task, over)
-        if not (engine.exact or engine.checks_evidence):
+        if not engine.is_exact_on(model):
             check_possible(model, query.evidence)
         try:
             return engine.start(query)

@@ -39,8 +39,6 @@ class Engine(Settings, ABC):
     tasks: ClassVar[tuple[Task, ...]] = ("marginals",)
     # An exact engine finds impossible evidence by itself, and can sum and maximise in one query.
     exact: ClassVar[bool] = False
-    # Another engine may find impossible evidence by itself too.
-    checks_evidence: ClassVar[bool] = False
     # False for an engine that takes discrete models and Gaussian ones, but none that is both.
     takes_mixed: ClassVar[bool] = True
 
@@ -60,6 +58,10 @@ class Engine(Settings, ABC):
         if maximises and is_discrete and cast(DiscreteModel, model).has_auxiliaries:
             return f"{name} cannot maximise over the parents of a large noisy node."
         return None
+
+    def is_exact_on(self, model: Model) -> bool:
+        """Whether it ends with the exact answer for `model`, or proves the evidence impossible."""
+        return self.exact
 
     @abstractmethod
     def start(self, query: Any) -> Run[Any]:

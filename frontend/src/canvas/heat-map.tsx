@@ -9,30 +9,39 @@ const HELP = "Heat map. Arrows move among cells, Enter paints, Shift+Space erase
 const LONGER_SIDE = 440;
 const MOST_IN_LEGEND = 16;
 
-/** The borders between cells whose findings differ. */
+/** The borders between cells whose findings differ, in straight runs, which are quick to draw. */
 function outline({ rows, columns }: GridScene, findings: DataView): string {
-  const code = (row: number, column: number) =>
-    row < 0 || column < 0 || row === rows || column === columns
-      ? 0
-      : findings.getInt16(2 * (row * columns + column), true);
+  const codes = new Int16Array((rows + 2) * (columns + 2));
+  for (let row = 0, cell = 0; row < rows; row++)
+    for (let column = 0; column < columns; column++, cell++)
+      codes[(row + 1) * (columns + 2) + column + 1] = findings.getInt16(2 * cell, true);
   let path = "";
-  for (let row = 0; row <= rows; row++) {
-    for (let column = 0; column <= columns; column++) {
-      if (code(row, column) !== code(row, column - 1)) path += `M${column},${row}v1`;
-      if (code(row, column) !== code(row - 1, column)) path += `M${column},${row}h1`;
+  function trace(lines: number, length: number, across: number, along: number, level: boolean) {
+    for (let line = 0; line <= lines; line++) {
+      for (let step = 0, run = 0; step <= length; step++) {
+        const at = line * across + (step + 1) * along;
+        if (codes[at] !== codes[at + across]) run++;
+        else if (run) {
+          path += level ? `M${step},${line}h${-run}` : `M${line},${step}v${-run}`;
+          run = 0;
+        }
+      }
     }
   }
+  trace(rows, columns, columns + 2, 1, true);
+  trace(columns, rows, 1, columns + 2, false);
   return path;
 }
 
-function paint(canvas: HTMLCanvasElement, pixels: DataView): void {
+function paint(canvas: HTMLCanvasElement, { pixels, best }: GridBars, scene: GridScene): void {
   const image = new ImageData(canvas.width, canvas.height);
   const target = new DataView(image.data.buffer);
-  for (let cell = 0; 3 * cell < pixels.byteLength; cell++) {
-    target.setUint32(
-      4 * cell,
-      (pixels.getUint16(3 * cell) << 16) | (pixels.getUint8(3 * cell + 2) << 8) | 255,
-    );
+  const palette = scene.colours.map((colour) => parseInt(colour.slice(1), 16));
+  for (let cell = 0; 2 * cell < best.byteLength; cell++) {
+    const colour = pixels
+      ? (pixels.getUint16(3 * cell) << 8) | pixels.getUint8(3 * cell + 2)
+      : palette[best.getUint16(2 * cell, true)];
+    target.setUint32(4 * cell, (colour << 8) | 255);
   }
   canvas.getContext("2d")!.putImageData(image, 0, 0);
 }
@@ -53,7 +62,7 @@ export function HeatMap({ scene }: { scene: GridScene }) {
     undefined,
     side,
   );
-  useLayoutEffect(() => paint(image.current!, bars.pixels), [bars, scene]);
+  useLayoutEffect(() => paint(image.current!, bars, scene), [bars, scene]);
 
   const place = (cell: number) => ({ x: cell % columns, y: Math.floor(cell / columns) });
   const nameOf = (cell: number) => `${scene.name}[${place(cell).y},${place(cell).x}]`;
@@ -125,7 +134,7 @@ export function HeatMap({ scene }: { scene: GridScene }) {
 
   function reading(cell: number): string {
     const code = marks.findings.getInt16(2 * cell, true);
-    const permille = bars.permille.getUint16(2 * cell, true);
+    const permille = bars.permille?.getUint16(2 * cell, true) ?? 1000;
     const state = scene.states[bars.best.getUint16(2 * cell, true)];
     if (code > 0) return `${nameOf(cell)} = ${scene.states[code - 1]}, observed`;
     if (!permille) return nameOf(cell);

@@ -30,7 +30,7 @@ from pgm_widgets.inference.cuts.records import (
     PathAugmented,
 )
 from pgm_widgets.inference.engine import Engine, Query, Task
-from pgm_widgets.inference.exact.consistency import check_possible, raise_impossible
+from pgm_widgets.inference.exact.consistency import raise_impossible
 from pgm_widgets.models.base import Model
 from pgm_widgets.models.static import DiscreteModel
 
@@ -63,7 +63,6 @@ class GraphCut(Engine):
     """
 
     tasks: ClassVar[tuple[Task, ...]] = ("most_probable",)
-    checks_evidence: ClassVar[bool] = True
 
     max_cycles: int = setting(
         100, "With more than two states, a cycle offers each state once.", at_least=1
@@ -79,6 +78,11 @@ class GraphCut(Engine):
             return "GraphCut needs variables with states."
         energy = energy_of(model)
         return energy if isinstance(energy, str) else None
+
+    def is_exact_on(self, model: Model) -> bool:
+        if self.unsuitable(model, "most_probable"):
+            return False
+        return cast(Energy, energy_of(cast(DiscreteModel, model))).label_count == 2
 
     def for_teaching(self) -> Self:
         return replace(self, shortcuts=False)
@@ -197,8 +201,6 @@ class _ExpansionRun(_FlowRun):
         # How many states are known to gain nothing from being offered now.
         self._settled = 0
         self._changed: Ints = np.empty(0, np.int64)
-        if self._scores[-1] == -inf:
-            check_possible(query.model, query.evidence)
 
     def script(self) -> Script:
         flow, count = self._flow, self._energy.label_count

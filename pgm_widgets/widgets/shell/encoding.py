@@ -119,15 +119,7 @@ def scene_state(scene: AnyScene | None) -> State:
 
 def bars_state(scene: AnyScene | None, bars: Bars | None, marks: Marks) -> State:
     if isinstance(scene, GridScene):
-        probs = np.nan_to_num(scene.probabilities(bars))
-        best = probs.argmax(axis=1)
-        chance = np.take_along_axis(probs, best[:, None], axis=1)
-        return {
-            "pixels": scene.pixels(bars, marks.states).tobytes(),
-            "best": best.astype("<u2").tobytes(),
-            "permille": (chance * 1000).round().astype("<u2").tobytes(),
-            "percentages": bars is not None and bars.percentages,
-        }
+        return _grid_bars(scene, bars, marks)
     if not isinstance(scene, Scene) or bars is None:
         return None
 
@@ -139,6 +131,23 @@ def bars_state(scene: AnyScene | None, bars: Bars | None, marks: Marks) -> State
         numbers, heights = bars.densities.curves(scene.continuous)
         vectors |= {"readings": numbers.astype("<f8").tobytes(), "heights": heights.tobytes()}
     return {**vectors, "percentages": bars.percentages, "stale": bars.stale}
+
+
+def _grid_bars(scene: GridScene, bars: Bars | None, marks: Marks) -> State:
+    probs, percentages = scene.probabilities(bars), bars is not None and bars.percentages
+    if bars and not (percentages or marks.states) and probs.sum() == len(probs):
+        # The page colours a whole assignment by itself, from less than a third of the bytes.
+        best = np.flatnonzero(probs > 0) % probs.shape[1]
+        return {"best": best.astype("<u2").tobytes(), "percentages": False}
+    probs = np.nan_to_num(probs)
+    best = probs.argmax(axis=1)
+    chance = np.take_along_axis(probs, best[:, None], axis=1)
+    return {
+        "pixels": scene.pixels(bars, marks.states).tobytes(),
+        "best": best.astype("<u2").tobytes(),
+        "permille": (chance * 1000).round().astype("<u2").tobytes(),
+        "percentages": percentages,
+    }
 
 
 def marks_state(scene: AnyScene | None, marks: Marks, selection: Collection[NodeId]) -> State:

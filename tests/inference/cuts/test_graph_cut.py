@@ -233,3 +233,21 @@ def test_states_are_a_plain_dict_that_agrees_with_the_image():
     best = pickle.loads(pickle.dumps(pgm.most_probable(grid)))
     assert type(best.states) is dict and tuple(best.states) == grid.variables
     assert (pgm.to_image(grid, best) == pgm.to_image(grid, pgm.most_probable(grid))).all()
+
+
+def test_a_long_chain_keeps_the_junction_tree():
+    chain = pgm.grid(np.ones((1, 3000, 2)), AGREE)
+    assert not isinstance(pgm.start(chain, task="most_probable").step(), records.NetworkBuilt)
+
+
+def test_many_findings_at_once_are_read_as_they_are_one_by_one():
+    grid, rng = image(20), np.random.default_rng(0)
+    painted = {name: int(rng.integers(2)) for name in grid.variables if rng.random() < 0.7}
+    named = {name: str(state) for name, state in painted.items()}
+    best = pgm.most_probable(grid, named)
+    assert named.items() <= best.states.items()
+    assert best.log_score == pgm.most_probable(grid, painted).log_score
+    with pytest.raises(pgm.EvidenceError, match=r"X\[1,1\]"):
+        pgm.most_probable(grid, named | {"X[1,1]": "2"})
+    with pytest.raises(pgm.EvidenceError, match="no variable 'Y'"):
+        pgm.most_probable(grid, named | {"Y": "1"})

@@ -54,15 +54,15 @@ class Convergence(Feature):
 
     def new_watcher(self) -> Callable[[Any], bool] | None:
         """Forget the last run, and give what measures the error of the next one's results."""
-        widget = self.widget
-        if self._was_exact and not widget.engine.exact and widget.open_tab is None:
+        widget, is_exact = self.widget, self._is_exact()
+        if self._was_exact and not is_exact and widget.open_tab is None:
             widget.open_tab = _TITLE
-        self._was_exact = widget.engine.exact
+        self._was_exact = is_exact
         errors: dict[float, Any] = {}
         found: list[Posterior | None] = []
         beliefs: dict[float, Floats] = {}
         self.errors, self._beliefs, self._exact = errors, beliefs, found
-        if widget.engine.exact or widget.task != "marginals":
+        if is_exact or widget.task != "marginals":
             return None
         model, evidence = widget.queried_model, widget.evidence
 
@@ -96,7 +96,10 @@ class Convergence(Feature):
         return watch
 
     def tabs(self) -> Sequence[Tab]:
-        return () if self.widget.engine.exact else [Tab(_TITLE, self._curves)]
+        return () if self._is_exact() else [Tab(_TITLE, self._curves)]
+
+    def _is_exact(self) -> bool:
+        return self.widget.engine.is_exact_on(self.widget.queried_model)
 
     def _curves(self) -> Sequence[Block]:
         result = self.widget.last_answer
