@@ -22,9 +22,8 @@ def test_most_probable_on_an_image_takes_a_cut_and_gives_way_again(engine):
     assert "Convergence" not in card._page_frame["tabs"]
     shown = np.frombuffer(card._page_bars["best"], "<u2").reshape(IMAGE.shape)
     assert shown[5, 5] == 1 and (shown == pgm.to_image(IMAGE, card.posterior)).all()
-    card.runner.speed = np.inf
     card.task_switch("").on_click()
-    assert card.engine == (engine or pgm.BeliefPropagation())
+    assert card.engine == (engine or pgm.JunctionTree())
     card.close()
 
 

@@ -269,7 +269,7 @@ def test_each_step_of_the_dual_has_its_bound_and_gap():
 
 
 def test_on_a_large_grid_an_engine_gives_way_to_one_that_suits():
-    card = pgm.show(random_grid(40), engine=(field := pgm.MeanField(max_iterations=5)))
+    card = pgm.show(random_grid(40, states=3), engine=(field := pgm.MeanField(max_iterations=5)))
     for engine in pgm.DualDecomposition(), field:
         control(card.controls(), "Most probable").on_click()
         assert card.engine == engine and "takes its place" in card.notices[-1].text

@@ -151,7 +151,7 @@ class QuestionCard(Card, Generic[Asked]):
                 before.unsuitable(model, task),
                 checked_engine(model, None, task, self.over),
             )
-            if best != checked_engine(model, None):
+            if best not in (before, checked_engine(model, None)):
                 reason = reason or f"{type(before).__name__} is not needed: one cut is exact here."
                 self.update(task=task, engine=best)
             else:
@@ -216,6 +216,9 @@ class QuestionCard(Card, Generic[Asked]):
         """None for the default, unless the engine is approximate and exact ones are costly."""
         model: Any = self.question.queried_model
         if self.engine.exact or model.over_time or self.over or not model.is_complete:
+            return None
+        was_approximate = self._gave_way is not None and not self._gave_way.exact
+        if self.engine.is_exact_on(model) and not was_approximate:
             return None
         if is_cheap(model, self.evidence):
             return None
