@@ -17,10 +17,13 @@ from benchmarks.temporal import ITERATIONS, TIMES, race
 # The emissions, the states, the components and the steps.
 SIZES = [
     ("Poisson", 3, 1, 107),
+    ("Poisson", 3, 1, 1000),
     ("Poisson", 2, 1, 30_000),
     ("Poisson", 8, 3, 5000),
     ("Poisson", 32, 1, 3000),
     ("diagonal", 2, 1, 500),
+    ("diagonal", 2, 1, 5000),
+    ("diagonal", 4, 3, 1000),
     ("diagonal", 2, 2, 50_000),
     ("diagonal", 4, 10, 20_000),
     ("diagonal", 16, 39, 5000),

@@ -1,10 +1,13 @@
 """Models over time, through `infer`, `most_probable` and `fit`, with the answers read.
 
 hmmlearn runs with `implementation="scaling"`; both Viterbi paths are read as arrays of state
-numbers. Baum-Welch makes ten iterations from one start. statsmodels' `KalmanSmoother` is asked for
-the states and their covariances only. The bootstrap filter follows a stochastic volatility model
-with systematic resampling and filtered moments; `particles` runs both as its manual shows, and as
-a `FeynmanKac` class with the very NumPy functions that ours is given. A row whose answers
+numbers. hmmlearn has no filter, so the forward pass is timed as `log_likelihood` beside its
+`score`. Baum-Welch makes ten iterations from one start. statsmodels' `KalmanSmoother`, with the
+data already bound, is asked for the states and their covariances only; its `filter` stands beside
+`KalmanFilter(smooth=False)`, and its `loglike` beside `log_likelihood`. The two sides take turns,
+and each time is the least of three medians. The bootstrap filter follows a stochastic volatility
+model with systematic resampling and filtered moments; `particles` runs both as its manual shows,
+and as a `FeynmanKac` class with the very NumPy functions that ours is given. A row whose answers
 disagree stops the benchmark.
 """
 
@@ -19,13 +22,20 @@ from benchmarks.harness import Table, duration, median_time, ratio
 
 HMM_SIZES = {2: 1_000_000, 3: 500_000, 4: 500_000, 6: 300_000, 8: 200_000, 16: 100_000, 32: 50_000}
 HMM_SIZES |= {64: 20_000, 128: 10_000}
+SHORT_HMMS = [(2, False), (8, False), (32, False), (3, True)]
+SHORT_STEPS = (100, 1000, 5000)
 SYMBOLS, ITERATIONS = 8, 10
 TIMES = ["Peer", "Ours", "Ratio"]
 
 
 def race(peer, ours):
-    times = [median_time(work, seconds=0.4) for work in (peer, ours)]
+    rounds = [[median_time(work, seconds=0.04) for work in (peer, ours)] for _ in range(3)]
+    times = np.min(rounds, axis=0).tolist()
     return [*map(duration, times), ratio(*times)]
+
+
+def times_of(*works):
+    return [f"{work}: {time.lower()}" for work in works for time in TIMES]
 
 
 def random_hmm(rng, states, gaussian=False):
@@ -71,10 +81,12 @@ def hmm_row(states, steps, gaussian=False):
     column = seen.reshape(steps, -1)
     assert_allclose(pgm.infer(model, seen).smoothed, peer.predict_proba(column), atol=1e-9)
     assert_allclose(pgm.most_probable(model, seen).log_score, peer.decode(column)[0], rtol=1e-9)
+    assert_allclose(pgm.log_likelihood(model, seen), peer.score(column), rtol=1e-9)
     return [
         f"{states}{', Gaussian' * gaussian}",
         f"{steps:,}",
         *race(lambda: peer.predict_proba(column), lambda: pgm.infer(model, seen).smoothed),
+        *race(lambda: peer.score(column), lambda: pgm.log_likelihood(model, seen)),
         *race(lambda: peer.decode(column), lambda: pgm.most_probable(model, seen).codes),
     ]
 
@@ -118,7 +130,14 @@ def kalman_row(size, parts, steps, missing=0.0):
     theirs, ours = peer.smooth(), pgm.infer(model, seen)
     assert_allclose(ours.smoothed.mean, theirs.smoothed_state.T, atol=1e-6)
     assert_allclose(ours.smoothed.cov, theirs.smoothed_state_cov.T, atol=1e-6)
+    alone = pgm.KalmanFilter(smooth=False)
+    filtered = pgm.infer(model, seen, engine=alone).filtered
+    assert_allclose(filtered.mean, theirs.filtered_state.T, atol=1e-6)
+    assert_allclose(filtered.cov, theirs.filtered_state_cov.T, atol=1e-6)
+    assert_allclose(pgm.log_likelihood(model, seen), peer.loglike(), rtol=1e-7)
     times = race(peer.smooth, lambda: pgm.infer(model, seen).smoothed)
+    times += race(peer.filter, lambda: pgm.infer(model, seen, engine=alone).filtered)
+    times += race(peer.loglike, lambda: pgm.log_likelihood(model, seen))
     return [size, parts, f"{steps:,}", f"{missing:.0%}", *times]
 
 
@@ -185,20 +204,24 @@ def particle_table(count=10_000, steps=500):
 def measure():
     logging.getLogger("hmmlearn").setLevel(logging.ERROR)
     hmm_rows = [hmm_row(*size) for size in HMM_SIZES.items()] + [hmm_row(4, 100_000, True)]
-    hmm_columns = [f"{work}: {time.lower()}" for work in ("Smoothing", "Viterbi") for time in TIMES]
+    short = [hmm_row(states, n, gaussian) for states, gaussian in SHORT_HMMS for n in SHORT_STEPS]
+    hmm_columns = ["States", "Steps", *times_of("Smoothing", "Likelihood", "Viterbi")]
+    kalman_times = times_of("Smoothing", "Filtering", "Likelihood")
     fits = [(2, 100_000), (8, 20_000), (32, 10_000), (128, 1000), (4, 20_000, True)]
-    filters = [(1, 1, 100_000), (1, 1, 100), (4, 2, 50_000), (4, 2, 50_000, 0.2)]
-    filters += [(12, 4, 10_000), (12, 4, 10_000, 0.2), (40, 10, 1000, 0.2)]
+    filters = [(1, 1, 100), (1, 1, 100_000)]
+    for size, parts, steps in (4, 2, 50_000), (12, 4, 10_000), (40, 10, 1000):
+        filters += [(size, parts, n, missing) for n in (100, steps) for missing in (0, 0.2)]
     return [
-        Table("HMMs beside hmmlearn", ["States", "Steps", *hmm_columns], hmm_rows),
+        Table("HMMs beside hmmlearn", hmm_columns, hmm_rows),
+        Table("Short series beside hmmlearn", hmm_columns, short),
         Table(
             "Baum-Welch beside hmmlearn",
             ["States", "Steps", *TIMES],
             [baum_welch_row(*size) for size in fits],
         ),
         Table(
-            "Kalman smoothing beside statsmodels",
-            ["Hidden", "Emitted", "Steps", "Missing", *TIMES],
+            "The Kalman filter and smoother beside statsmodels",
+            ["Hidden", "Emitted", "Steps", "Missing", *kalman_times],
             [kalman_row(*size) for size in filters],
         ),
         particle_table(),

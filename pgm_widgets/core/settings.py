@@ -37,10 +37,11 @@ _type_hints: Callable[[type], dict[str, Any]] = cache(get_type_hints)
 
 def setting_types(settings: type) -> dict[str, tuple[Any, ...]]:
     """For each field of a class of settings, the alternatives in its annotation."""
-    return {
-        name: get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
-        for name, hint in _type_hints(settings).items()
-    }
+    return {name: _alternatives(hint) for name, hint in _type_hints(settings).items()}
+
+
+def _alternatives(hint: Any) -> tuple[Any, ...]:
+    return get_args(hint) if get_origin(hint) in (Union, UnionType) else (hint,)
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,10 +49,11 @@ class Settings:
     """The base of engines and searches. Subclass it with `@dataclass(frozen=True, repr=False)`."""
 
     def __post_init__(self) -> None:
-        types = setting_types(type(self))
         for declared in fields(self):
-            title, value = f"{type(self).__name__}'s {declared.name}", getattr(self, declared.name)
-            _check_type(title, value, types[declared.name])
+            if (value := getattr(self, declared.name)) is declared.default:
+                continue
+            title = f"{type(self).__name__}'s {declared.name}"
+            _check_type(title, value, _alternatives(_type_hints(type(self))[declared.name]))
             if isinstance(value, Real):
                 _check_range(title, value, declared)
 

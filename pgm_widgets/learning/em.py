@@ -295,9 +295,9 @@ class EMRun(Run[Fitted]):
 
         The counts of what never occurs only tend to 0, and their ratios are an echo of the start.
         """
-        problem, point = self._problem, climb.point
-        counts = problem.without_traces(point.statistics, min(margin, NO_DATA))
-        if climb.converged and counts is not None:
+        problem, point, trace = self._problem, climb.point, min(margin, NO_DATA)
+        counts = problem.without_traces(point.statistics, trace) if climb.converged else None
+        if counts is not None:
             cleared = yield from _expect(problem, problem.maximise(counts, point.parameters))
             if cleared.objective >= point.objective - margin:
                 climb.point = cleared

@@ -88,7 +88,7 @@ def fit(
     >>> fitted.method, fitted.model.table("Rain").tolist()
     ('counting', [0.75, 0.25])
     """
-    return start_fit(model, data, options_given(fit, locals())).finish()
+    return start_fit(model, data, options_given(fit, locals())).answer()
 
 
 @suggests_options

@@ -134,7 +134,7 @@ def test_large_counts(count):
 def test_scaled_likelihoods_keep_every_digit():
     depths = np.append(np.random.default_rng(0).uniform(0, 400, 5000), [0, np.inf])
     logs, shifts = np.c_[np.zeros(len(depths)), -depths], np.empty(len(depths))
-    exponentiate_rows(logs, shifts)
+    exponentiate_rows((), logs, shifts)
     expected = np.exp(-np.minimum(depths, -np.log(FLOOR))) * (depths < np.inf)
     assert_allclose(logs[:, 1], expected, rtol=1e-15)
     assert (logs[:, 0] == 1).all()

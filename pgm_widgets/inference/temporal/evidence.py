@@ -131,7 +131,8 @@ class Observations:
         for track in self.tracks.values():
             found |= track.codes != track.missing
         if self.values is not None:
-            found |= ~np.isnan(self.values).all(axis=1)
+            # By columns, since NumPy is slow to reduce a great many short rows.
+            found |= ~np.isnan(self.values.T, order="C").all(axis=0)
         return found
 
     @property

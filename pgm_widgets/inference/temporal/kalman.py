@@ -41,7 +41,7 @@ class KalmanFilter(TemporalEngine):
     P -= K H P. The smoother goes back with the gain P_filtered A' P_predicted^-1. Both work on
     square roots of P, which give that gain without the inverse.
 
-    With `smooth=False` only the filter runs, in under half the time. The smoothed moments are then
+    With `smooth=False` only the filter runs, in about half the time. The smoothed moments are then
     worked out if they are read.
 
     Särkkä, Bayesian Filtering and Smoothing (2013), sections 4.3 and 8.2.

@@ -205,6 +205,9 @@ def _invert_where_seen(cov: Floats, values: Floats, least: Floats) -> None:
 @innermost
 def _scale(out: Floats, factor: float, source: Floats) -> None:
     """out = factor * source, where a factor of 0 clears even a NaN."""
+    if out.size == 1:
+        out[0, 0] = factor * source[0, 0] if factor else 0.0
+        return
     for i in range(np.uint64(out.shape[0])):
         for j in range(np.uint64(out.shape[1])):
             out[i, j] = factor * source[i, j] if factor else 0.0
@@ -213,6 +216,10 @@ def _scale(out: Floats, factor: float, source: Floats) -> None:
 @innermost
 def _times(out: Floats, keep: float, sign: float, left: Floats, right: Floats) -> None:
     """out = keep * out + sign * left @ right, where `keep` is 0 or 1."""
+    # Entering three loops takes several times as long as a local level's one product.
+    if out.size == 1 and left.size == 1:
+        out[0, 0] = sign * left[0, 0] * right[0, 0] + (out[0, 0] if keep else 0.0)
+        return
     for i in range(np.uint64(out.shape[0])):
         for j in range(np.uint64(out.shape[1])):
             total = 0.0

@@ -89,9 +89,9 @@ class _Problem:
         # Readings that the known numbers make certain are no sign of a collapse.
         spreads = np.zeros_like(self.sizes.seen)
 
-        def surface(coordinates: Floats) -> Pausing[Point]:
+        def surface(coordinates: Floats) -> "Pausing[Point]":
             height = yield from score.evaluate(unknowns.numbers(coordinates))
-            if not isfinite(height + score.slopes.sum()):
+            if not isfinite(height + np.add.reduce(score.slopes)):
                 return Point(coordinates, -np.inf, coordinates)
             gradient = unknowns.gradient(coordinates, score.slopes)
             is_endless = bool(np.count_nonzero(score.least < _COLLAPSED * spreads))

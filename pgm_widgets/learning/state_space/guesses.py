@@ -1,6 +1,7 @@
 """How large a linear Gaussian model's numbers should be, and first guesses at the unknown ones."""
 
-from typing import NamedTuple
+from math import sqrt
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -28,17 +29,19 @@ class Sizes(NamedTuple):
 
 def sizes_in(observations: Observations, model: LinearGaussianModel) -> Sizes:
     assert observations.values is not None
-    found = np.tile([[1.0], [0.0], [0.0]], len(model.emission))
+    found, begins = np.zeros((3, len(model.emission))), observations.bounds
     for part, column in enumerate(observations.values.T):
-        steps = np.flatnonzero(~np.isnan(column))
+        (steps,) = (~np.isnan(column)).nonzero()
         if not len(steps):
             _require_known(model, part)
+            found[0, part] = 1.0
             continue
-        readings = column[steps]
-        is_start = np.diff(observations.bounds.searchsorted(steps, "right"), prepend=0) > 0
-        changes = np.diff(readings)[~is_start[1:]]
-        spread = (changes.std() if len(changes) else 0.0) or readings.std() or abs(readings[0])
-        found[:, part] = spread or 1.0, readings[is_start].mean(), readings.mean()
+        readings, sequences = column[steps], begins.searchsorted(steps, "right")
+        goes_on = sequences[1:] == sequences[:-1]
+        changes, firsts = (readings[1:] - readings[:-1])[goes_on], readings[1:][~goes_on]
+        spread = _spread(changes) or _spread(readings) or abs(readings[0]) or 1.0
+        first = (readings[0] + np.add.reduce(firsts)) / (1 + len(firsts))
+        found[:, part] = spread, first, np.add.reduce(readings) / len(readings)
     if not np.isfinite(found**2).all():
         raise DataError("The readings are too large to be squared. Give them in other units.")
     hidden = _through(model.emission, found[0])
@@ -47,6 +50,12 @@ def sizes_in(observations: Observations, model: LinearGaussianModel) -> Sizes:
     for _ in range(len(hidden) - 1):
         hidden = np.where(np.isinf(hidden), _INDIRECT * _through(model.transition, hidden), hidden)
     return Sizes(found[0], np.where(np.isinf(hidden), 1.0, hidden), found[1], found[2])
+
+
+def _spread(values: Floats) -> float:
+    """`values.std()`, or 0 for none, in a fifth of the time on a short series."""
+    offsets = values - np.add.reduce(values) / max(1, len(values))
+    return sqrt(np.add.reduce(offsets * offsets) / max(1, len(values)))
 
 
 def _require_known(model: LinearGaussianModel, part: int) -> None:
@@ -72,7 +81,9 @@ def first_guess(
     start alike would stay alike.
     """
     numbers = flattened(model)
-    guess, unknown, rng = shaped(numbers, model), model.unknown, np.random.default_rng(seed)
+    guess, unknown = shaped(numbers, model), model.unknown
+    is_random = attempt or not all(name.endswith("_cov") for name in unknown)
+    rng: Any = np.random.default_rng(seed) if is_random else None
     seen, hidden, boldness = sizes.seen, sizes.hidden, 1.0 if attempt else 0.1
 
     def fill(name: str, values: Floats) -> None:

@@ -5,6 +5,7 @@ See Nocedal and Wright, Numerical Optimization (2006), chapters 3 and 6.
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass, field
+from math import isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -74,8 +75,8 @@ def ascend(
     inverse = np.eye(len(point.coordinates))
     while len(ascent.heights) <= max_iterations and not (point.is_endless or ascent.converged):
         small = max(tolerance, _ROUNDING * abs(point.height))
-        direction, found = inverse @ point.gradient, None
-        if point.gradient @ direction / 2 > small:
+        direction, found = inverse.dot(point.gradient), None
+        if point.gradient.dot(direction) / 2 > small:
             found = yield from _line_search(surface, point, direction)
         if found is None or found[0].height - point.height <= small:
             # BFGS's estimate can be far out, and slopes vanish at a saddle too. So measure.
@@ -101,10 +102,10 @@ def ascend(
 def _updated(inverse: Floats, before: Point, after: Point) -> Floats:
     """BFGS: the least change to `inverse` that maps the gradient's fall to the step."""
     step, fall = after.coordinates - before.coordinates, before.gradient - after.gradient
-    if not (bend := step @ fall) > 0:
+    if not (bend := float(step.dot(fall))) > 0:
         return inverse
-    mapped = inverse @ fall
-    half = ((1 + fall @ mapped / bend) / 2 * step - mapped)[:, None] * (step / bend)
+    mapped = inverse.dot(fall)
+    half = ((1 + fall.dot(mapped) / bend) / 2 * step - mapped)[:, None].dot((step / bend)[None])
     return inverse + half + half.T
 
 
@@ -112,7 +113,7 @@ def _line_search(
     surface: Surface, origin: Point, direction: Floats
 ) -> Pausing[tuple[Point, float] | None]:
     """A higher point along `direction` that meets Wolfe's conditions, or else the best one met."""
-    slope = float(origin.gradient @ direction)
+    slope = float(origin.gradient.dot(direction))
     best, short, long, length = None, 0.0, np.inf, 1.0
     for _ in range(_MOST_TRIALS):
         point = yield from surface(origin.coordinates + length * direction)
@@ -121,7 +122,7 @@ def _line_search(
             if best and point.height < best[0].height:
                 break
             best, short = (point, length), length
-            if point.gradient @ direction <= _SLOPE_LEFT * slope or point.is_endless:
+            if point.gradient.dot(direction) <= _SLOPE_LEFT * slope or point.is_endless:
                 break
             length = min(4 * length, (short + long) / 2)
         elif best:
@@ -145,11 +146,11 @@ def _measure(
     """
     values, vectors = np.linalg.eigh(inverse)
     axes = vectors * np.sqrt(np.maximum(values, 1e-16 * values[-1]))
-    falls = np.zeros_like(axes)
+    falls = np.zeros(axes.shape)
     for fall, axis in zip(falls, axes.T, strict=True):
         for nudge in _NUDGE, -_NUDGE:
             near = yield from surface(point.coordinates + nudge * axis)
-            if np.isfinite(near.height):
+            if isfinite(near.height):
                 fall[:] = (point.gradient - near.gradient) @ axes / nudge
                 break
     curvatures, turns = np.linalg.eigh((falls + falls.T) / 2)

@@ -10,7 +10,7 @@ from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.errors import ImpossibleEvidence, ModelError
 from pgm_widgets.core.run import Pausing
 from pgm_widgets.inference.temporal._loops.kalman import System
-from pgm_widgets.inference.temporal._loops.roots import padded
+from pgm_widgets.inference.temporal._loops.roots import padded_zeros
 from pgm_widgets.inference.temporal.engine import TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.kalman import KalmanRun
@@ -57,12 +57,9 @@ class Score(KalmanRun):
             Parameters(**{name: v if v.ndim == 2 else v[None] for name, v in each.items()})
             for each in (views, shaped(self.slopes, model))
         )
-        self._writable = System(
-            *(
-                views[name] if name in views else padded(np.zeros((size, size)))
-                for name in System._fields
-            )
-        )
+        names = [name for name in System._fields if name not in views]
+        arrays = views | dict(zip(names, padded_zeros(*[(size, size)] * len(names)), strict=True))
+        self._writable = System(**{name: arrays[name] for name in System._fields})
         # The filter finds views of these in place of its plan, and so follows each change.
         model.plans.get("kalman", lambda: System(*(array.view() for array in self._writable)))
         super().__init__(
@@ -81,7 +78,7 @@ class Score(KalmanRun):
         """The log-likelihood; -inf if these numbers rule the data out, or overflow."""
         model, system, data = self._model, self._writable, self.query.observations
         assert data.values is not None
-        if not isfinite(numbers.sum()):
+        if not isfinite(np.add.reduce(numbers)):
             return -np.inf
         self._numbers[:] = numbers
         upper_root(model.initial_cov, system.initial_root)
@@ -104,4 +101,4 @@ class Score(KalmanRun):
         for start, stop in reversed(self._blocks):
             add_score(model, data.values, data.first, start, stop, *left, self._slopes, self.least)
             yield from self._pause
-        return float(self._log_totals.sum())
+        return float(np.add.reduce(self._log_totals))

@@ -52,6 +52,7 @@ class Unknowns:
             raise TooLarge(f"fit learns up to {MAX_UNKNOWNS:,} numbers, not {len(entries):,}.")
         self._places, self._units, self.is_variance = map(np.array, zip(*entries, strict=True))
         self._powers = 1.0 + self.is_variance
+        self._lower_powers = self._powers - 1
         self.is_in_block = np.zeros(len(entries), np.bool_)
         for _, _, span in self.blocks:
             self.is_in_block[span] = True
@@ -90,7 +91,7 @@ class Unknowns:
     def gradient(self, coordinates: Floats, slopes: Floats) -> Floats:
         """The chain rule, from the `slopes` along the numbers."""
         values = coordinates * self._units
-        gradient = slopes[self._places] * np.where(self.is_variance, 2 * values, 1.0)
+        gradient = slopes[self._places] * (self._powers * values**self._lower_powers)
         for _, block, span in self.blocks:
             gradient[span] = block.gradient(values[span], slopes[block.places])
         return gradient * self._units

@@ -93,7 +93,7 @@ class BaumWelch(EMProblem[Parameters, Statistics]):
         gappy = [
             leaf for leaf in self.given.leaves if not self.observations.track(leaf).is_observed
         ]
-        counts = self.count(gappy)
+        counts = self.count(gappy) if gappy else {}
         keys = {self.given.family_at(leaf, step) for leaf in gappy for step in (0, 1)}
         return {key: counts[key].sum(axis=-1, keepdims=True) > 0 for key in keys}
 
@@ -190,7 +190,7 @@ class BaumWelch(EMProblem[Parameters, Statistics]):
     def parameter_count(self) -> int:
         """The entries that are not held at 0, less one for each row, and the emissions' numbers."""
         allowed = (self._no_data[key] + self._pseudo[key] > 0 for key in self._free)
-        count = sum(int((entries.sum(axis=-1) - 1).sum()) for entries in allowed)
+        count = sum(int(np.count_nonzero(each)) - each[..., 0].size for each in allowed)
         if self.emissions is None:
             return count
         states = len(self.given.states(self.given.hidden[0]))

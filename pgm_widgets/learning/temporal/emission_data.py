@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from functools import cache
 from pkgutil import resolve_name
 from typing import Any, cast
 
@@ -15,6 +16,8 @@ SEEDING_POINTS = 2000
 # A state whose observations weigh less than this in all keeps the numbers that it has.
 NO_WEIGHT = 1e-100
 
+_data_class = cache(resolve_name)
+
 
 class EmissionData(ABC):
     """The steps whose observations count in the likelihood."""
@@ -23,7 +26,7 @@ class EmissionData(ABC):
         model, values = observations.model, observations.values
         assert values is not None
         self._given = cast(Any, model.numeric_emission)
-        self._steps = np.flatnonzero(self._given.scored(values, observations.first))
+        self._steps = self._given.scored(values, observations.first).nonzero()[0]
         self._values = values if len(self._steps) == len(values) else values[self._steps]
         self._components = np.ascontiguousarray(self._values.T)
         if np.isnan(self._components).all(axis=1).any():
@@ -60,4 +63,4 @@ class EmissionData(ABC):
 
 def emission_data(observations: Observations) -> EmissionData | None:
     emission = observations.model.numeric_emission
-    return None if emission is None else resolve_name(emission.data_name)(observations)
+    return None if emission is None else _data_class(emission.data_name)(observations)

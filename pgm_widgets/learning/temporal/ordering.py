@@ -23,7 +23,9 @@ def in_order(fitted: Fitted, observations: Observations) -> Fitted:
     in that. Otherwise they rise by the mean position of an observed child's state.
     """
     model, counts, collapsed = fitted.model, dict(fitted.counts), fitted.collapsed_states
-    for name in _interchangeable(observations, fitted.prior) if counts else ():
+    if not (counts and (names := _interchangeable(observations, fitted.prior))):
+        return fitted
+    for name in names:
         if emission := model.numeric_emission:
             order = _by_numbers(*emission.order_keys[:, :: emission.size].T)
             model = model.with_emission(emission.reordered(order))

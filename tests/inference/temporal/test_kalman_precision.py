@@ -1,5 +1,6 @@
 """The Kalman filter and smoother, held to dense conditioning in 120-digit arithmetic."""
 
+import pickle
 from decimal import Decimal, localcontext
 
 import numpy as np
@@ -216,3 +217,17 @@ def test_small_units_beside_large_ones():
         )
         third.append(pgm.infer(model, [[1, 2, np.nan] * scale])["Observation"].smoothed.mean[0, 2])
     assert third[1] == pytest.approx(third[0])
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_filter_alone_agrees_and_smooths_when_asked(seed):
+    model, values = generated(seed, sizes=(1, 19), cells=40)
+    both, engine = pgm.infer(model, values), pgm.KalmanFilter(smooth=False)
+    alone = pickle.loads(pickle.dumps(pgm.infer(model, values, engine=engine)))
+    assert "smoothed" not in repr(alone)
+    for log_z in alone.log_z, pgm.log_likelihood(model, values):
+        assert log_z == pytest.approx(both.log_z, rel=1e-9)
+    for kind in "filtered", "smoothed":
+        found, wanted = getattr(alone, kind), getattr(both, kind)
+        assert_allclose(found.mean, wanted.mean, rtol=1e-9)
+        assert_allclose(found.std, wanted.std, rtol=1e-9)

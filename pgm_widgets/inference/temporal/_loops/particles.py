@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from pgm_widgets.core.arrays import Bools, Floats, Ints
 from pgm_widgets.core.jit import kernel
+from pgm_widgets.inference.temporal._loops.scaling import DEEPEST, floored_exp
 
 Codes = NDArray[np.int32]
 
@@ -88,17 +89,20 @@ def systematic(weights: Floats, uniform: float, ancestors: Ints) -> None:
 
 
 @kernel
-def normalise(weights: Floats, log_weights: Floats) -> tuple[float, float]:
-    """Scale the weights to sum to 1. Return the log of their sum, and the effective sample size."""
+def normalise(log_weights: Floats, largest: float, weights: Floats) -> tuple[float, float]:
+    """Write the weights, and scale both to sum to 1. Return the log of their sum, and the ESS."""
     total = squares = 0.0
     for particle in range(np.uint64(len(weights))):
-        total += weights[particle]
-        squares += weights[particle] ** 2
+        log_weights[particle] = behind = log_weights[particle] - largest
+        weight = floored_exp(behind)
+        weights[particle] = weight = weight if behind > -DEEPEST else 0.0
+        total += weight
+        squares += weight * weight
     scale, log_total = 1 / total, np.log(total)
     for particle in range(np.uint64(len(weights))):
         weights[particle] *= scale
         log_weights[particle] -= log_total
-    return log_total, total * total / squares
+    return largest + log_total, total * total / squares
 
 
 @kernel

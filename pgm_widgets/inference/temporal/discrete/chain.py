@@ -23,6 +23,8 @@ from pgm_widgets.models.temporal.emissions.base import Emission
 
 # Kernels are compiled anew for each number of states up to this, for this many steps or more.
 _UNROLLED_STATES, _UNROLLED_STEPS = 12, 4000
+# Tables other than the model's are those of EM, which passes over the steps again and again.
+_USUAL_ITERATIONS = 10
 # Likelihoods that are worked out step by step should stay in the processor's cache.
 _BLOCK_ENTRIES = 2**15
 _EACH_ROW = np.arange(_BLOCK_ENTRIES, dtype=np.int32)
@@ -76,6 +78,7 @@ class _Chain:
     ) -> None:
         self.observations, self._hidden = observations, hidden
         model = self._model = cast(DynamicBayesNet, observations.model)
+        passes = 1 if tables is None else _USUAL_ITERATIONS
         if tables is None:
             numbers = model.template.table, model.numeric_emission, self._in_logs
             tables = model.plans.get(
@@ -85,7 +88,8 @@ class _Chain:
         if (needs := steps * (16 + size * (2 if self._in_logs else 16))) > ALWAYS_AFFORDABLE:
             check_memory(f"{steps:,} steps of {size:,} states", needs)
         self._tables, self._size = tables, size
-        self._unroll = (0,) * size if size <= _UNROLLED_STATES and steps >= _UNROLLED_STEPS else ()
+        unrolls = size <= _UNROLLED_STATES and steps * passes >= _UNROLLED_STEPS
+        self._unroll = (0,) * size if unrolls else ()
         self._looks_up = len(tracks) == 1 and observations.values is None
         # For each variable with findings: its codes, and each code's likelihood by hidden state.
         self._sources = [(track.codes, self._by_code(name)) for name, track in tracks.items()]
@@ -125,7 +129,7 @@ class _Chain:
         if (emission := self._tables.emission) and observations.values is not None:
             emission.add_log_densities(observations.values, observations.first, steps, logs)
         if not self._in_logs:
-            exponentiate_rows(logs, shifts)
+            exponentiate_rows(self._unroll, logs, shifts)
         return _read_only(logs), _EACH_ROW[:count], shifts
 
 

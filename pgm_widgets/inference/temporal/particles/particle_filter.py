@@ -102,11 +102,9 @@ def generations(
         # Normalise. The weights' total estimates p(y[t] | earlier y), and ess = 1 / sum(w^2).
         if not isfinite(largest := log_weights[log_weights.argmax()]):
             _fail(process.observations, first + step, largest)
-        log_weights -= largest
-        weights = np.exp(log_weights)
-        log_total, ess = normalise(weights, log_weights)
+        log_total, ess = normalise(log_weights, largest, weights := np.empty(count))
         # Estimate: the filtered belief is a weighted mean, which `process.summarise` takes of this.
-        found = particles, weights, ancestors, ess, largest + log_total
+        found = particles, weights, ancestors, ess, log_total
         yield Generation(first + step, *found, log_weights, rng)
 
 
