@@ -73,7 +73,9 @@ def measure():
     from sklearn.mixture import GaussianMixture  # noqa: F401 (its threads must exist to be limited)
     from threadpoolctl import threadpool_limits
 
+    pgm.set_threads(1)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         rows = [compared(*case) for case in CASES]
+    pgm.set_threads(None)
     columns = ["Rows", "Components", "Dimensions", "Log-likelihood", "scikit-learn's", "At tol"]
     return [Table("Fitting a mixture", [*columns, "Ours", "scikit-learn", "Ratio"], rows)]

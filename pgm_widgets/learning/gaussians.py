@@ -25,6 +25,12 @@ def bulk(columns: Floats) -> tuple[Floats, Floats]:
     return centre, np.where(high > low, np.minimum(spread, 10 * (high - low)), spread)
 
 
+def _squared_distances(points: Floats, point: Floats, scale: Floats | float) -> Floats:
+    offsets = points - point
+    offsets /= scale
+    return np.einsum("pc,pc->p", offsets, offsets)
+
+
 def far_apart(
     rng: np.random.Generator, points: Floats, count: int, scale: Floats | float = 1, tries: int = 1
 ) -> Floats:
@@ -36,7 +42,7 @@ def far_apart(
     gaps = np.ones(len(points))
     for _ in range(count):
         drawn = points[rng.choice(len(points), tries, p=gaps / gaps.sum())]
-        left = np.square((points - drawn[:, None]) / scale).sum(axis=-1) + 1e-100
+        left = np.array([_squared_distances(points, each, scale) for each in drawn]) + 1e-100
         left = np.minimum(gaps, left) if picked else left
         best = left.sum(axis=1).argmin()
         picked.append(drawn[best])

@@ -6,11 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_widgets.core.arrays import Floats, Ints
-from pgm_widgets.core.jit import kernel, subroutine
+from pgm_widgets.core.jit import innermost, kernel, subroutine
+from pgm_widgets.core.simd import add, load, multiply, store, subtract
 from pgm_widgets.learning.continuous._moment_loops import BLOCK, add_block
 
 # A completion whose log is this far below the row's best has no share in it.
 NEGLIGIBLE = 100.0
+# The residuals of a strip of rows stay in registers.
+_STRIP = tuple(range(32))
+_STRIPS = BLOCK // len(_STRIP)
 _LN_2 = log(2)
 _TAYLOR = tuple(1 / factorial(power) for power in range(13, -1, -1))
 
@@ -32,29 +36,24 @@ class Plan(NamedTuple):
     record_start: Ints
 
 
-@subroutine
+@innermost
 def _add_log_density(
-    columns: Floats, family: Ints, first: int, numbers: Floats, logs: Floats, residuals: Floats
+    cells: Floats, family: Ints, size: int, numbers: Floats, logs: Floats, way: int
 ) -> None:
-    """`numbers` has the intercept, the slopes and the variance; `family` ends in the child."""
-    size, parents = np.uint64(len(logs)), len(family) - 1
-    cells, intercept, variance = columns[family[parents]][first:], numbers[0], numbers[parents + 1]
-    for row in range(size):
-        residuals[row] = cells[row] - intercept
-    # Four parents in one pass take little longer than one.
-    for at in range(0, parents - 3, 4):
-        a, b = columns[family[at]][first:], columns[family[at + 1]][first:]
-        c, d = columns[family[at + 2]][first:], columns[family[at + 3]][first:]
-        p, q, r, s = numbers[at + 1], numbers[at + 2], numbers[at + 3], numbers[at + 4]
-        for row in range(size):
-            residuals[row] -= p * a[row] + q * b[row] + r * c[row] + s * d[row]
-    for at in range(parents - parents % 4, parents):
-        cells, slope = columns[family[at]][first:], numbers[1 + at]
-        for row in range(size):
-            residuals[row] -= slope * cells[row]
+    """Add to a row of `logs`, for the first `size` columns of `cells` or a few more.
+
+    `numbers` has the intercept, the slopes and the variance; `family` ends in the child.
+    """
+    parents, variance = len(family) - 1, numbers[len(family)]
     constant, steepness = np.log(2 * np.pi * variance) / 2, 0.5 / variance
-    for row in range(size):
-        logs[row] -= constant + steepness * residuals[row] * residuals[row]
+    for strip in range(-(-size // len(_STRIP))):
+        residuals = subtract(load(cells, family[parents] * _STRIPS + strip, _STRIP), numbers[0])
+        for at in range(np.uint64(parents)):
+            parent = load(cells, family[at] * _STRIPS + strip, _STRIP)
+            residuals = subtract(residuals, multiply(parent, numbers[at + np.uint64(1)]))
+        misfit = add(multiply(multiply(residuals, steepness), residuals), constant)
+        place = way * _STRIPS + strip
+        store(logs, place, subtract(load(logs, place, _STRIP), misfit))
 
 
 @subroutine
@@ -110,12 +109,13 @@ def spread_rows(
     log_z: Floats,
     masses: Floats,
     records: Floats,
+    cells: Floats,
     logs: Floats,
     work: Floats,
 ) -> None:
     """Find `log_z` for rows `first` to `last`. If there are `records`, add the rows to them.
 
-    `masses` then gets the weight of each completion. `logs` and `work` are scratch space.
+    `masses` then gets the weight of each completion. The rest is scratch space.
     """
     equations, members, member_start = len(plan.pool_of), plan.members, plan.member_start
     group, start = 0, first
@@ -125,15 +125,22 @@ def spread_rows(
         end = min(last, start + BLOCK, plan.row_start[group + 1])
         base, size = plan.completion_start[group], end - start
         count = plan.completion_start[group + 1] - base
-        for way in range(count):
-            block = logs[way][:size]
+        padded = -(-size // len(_STRIP)) * len(_STRIP)
+        for variable in range(len(columns)):
+            source, copy = columns[variable][start:], cells[variable]
             for row in range(size):
+                copy[row] = source[row]
+            for row in range(size, padded):
+                copy[row] = 0.0
+        for way in range(count):
+            block = logs[way]
+            for row in range(padded):
                 block[row] = log_priors[base + way]
             for equation in range(equations):
                 family = members[member_start[equation] : member_start[equation + 1]]
                 state = plan.states[base + way, plan.pool_of[equation]]
                 at = plan.number_start[equation] + state * (len(family) + 1)
-                _add_log_density(columns, family, start, numbers[at:], block, work[0])
+                _add_log_density(cells, family, size, numbers[at:], logs, way)
         _share_out(logs, count, weights[start:end], log_z[start:], work)
         for way in range(count if len(records) else 0):
             block, mass = logs[way][:size], 0.0
@@ -146,5 +153,5 @@ def spread_rows(
                 ]
                 length = 1 + len(chosen) + len(chosen) ** 2
                 at = plan.record_start[pool] + plan.states[base + way, pool] * length
-                add_block(columns, chosen, start, block, records[at:], work)
+                add_block(cells, chosen, np.int64(0), block, records[at:], work)
         start = end

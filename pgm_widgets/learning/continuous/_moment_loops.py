@@ -42,7 +42,7 @@ def add_block(
 ) -> None:
     """Merge the rows from `first` on, one per weight, into `record`.
 
-    `work` has one row more than there are members, each of `BLOCK` + 1 entries.
+    `work` has one row more than there are members, each of over `BLOCK` entries.
     """
     count, size, total = len(members), np.uint64(len(weights)), 0.0
     for row in range(size):

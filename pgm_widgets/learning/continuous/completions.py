@@ -5,6 +5,7 @@ gaps are integrated out. Other rows need inference, which must plan for each pat
 """
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import chain, pairwise
 from math import prod
 from typing import Any
@@ -15,6 +16,7 @@ from pgm_widgets.core.arrays import Bools, Floats, Ints
 from pgm_widgets.core.domain import starts
 from pgm_widgets.core.flat import table_of
 from pgm_widgets.core.run import Pausing
+from pgm_widgets.core.threads import in_parallel
 from pgm_widgets.inference.continuous.exact.rows import MixedRowsRun, alike
 from pgm_widgets.io.data import Dataset
 from pgm_widgets.learning.continuous._completion_loops import Plan, spread_rows
@@ -27,10 +29,21 @@ from pgm_widgets.models.continuous.directed import GaussianNet
 
 _MOST_COMPLETIONS, _MOST_CELLS = 256, 2**24
 _PRODUCTS_PER_CALL = 2**24
+# A lane must repay waking a thread, and merging its sums many times over.
+_PRODUCTS_PER_LANE, _MERGES_PER_LANE = 2**21, 20
+_PRODUCTS_PER_EXP, _PRODUCTS_PER_POOL = 40, 10_000
+# The floats in a cache line.
+_LINE = 8
 # With more continuous gaps than this, a row's dense algebra takes as long as a sparse plan.
 _MOST_INTEGRATED = 100
 # So many rows with the same continuous gaps repay a plan, which works out one covariance for all.
 _ROWS_PER_PLAN = 2000
+
+
+def _aligned(rows: int, length: int) -> Floats:
+    """An array that begins on a cache line. Loops that straddle lines take half as long again."""
+    room = np.empty(rows * length + _LINE)
+    return room[-room.ctypes.data // 8 % _LINE :][: rows * length].reshape(rows, length)
 
 
 class Completions:
@@ -72,25 +85,35 @@ class Completions:
         self._gaps = int(np.isnan(self._columns).sum(axis=0).max())
         products += self._most * len(self._columns) * self._gaps**2
         self._rows_per_call = max(1, _PRODUCTS_PER_CALL // products)
+        # Lanes are cut by the size of the job alone, so that the number of cores changes no sum.
+        work = len(rows) * (products + self._most * _PRODUCTS_PER_EXP)
+        merging = int(self._plan.record_start[-1]) + len(group) + _PRODUCTS_PER_POOL * len(pools)
+        affordable = work // (_PRODUCTS_PER_LANE + _MERGES_PER_LANE * merging)
+        self._lanes = 4 if affordable >= 8 else 2 if affordable >= 2 else 1
 
     def spread(
         self, tables: Mapping[str, Floats], equations: Equations, counting: bool
     ) -> Pausing[tuple[Floats, Statistics | None]]:
         plan, layout = self._plan, self._layout
-        masses, records = np.zeros(len(plan.states)), np.zeros(plan.record_start[-1] * counting)
-        if self._gaps:
-            no_draws = np.empty((0, 0)), np.empty(0, np.int64)
-            loop, rest = integrate_rows, (self._roots(), *no_draws)
-        else:
-            work = np.empty((self._most, BLOCK)), np.empty((self._widest + 1, BLOCK + 1))
-            loop, rest = spread_rows, work  # type: ignore[assignment]
-        log_z = yield from self._run(loop, tables, equations, masses, records, *rest)
+        lanes = range(self._lanes)
+        masses = np.zeros((self._lanes, len(plan.states)))
+        records = np.zeros((self._lanes, plan.record_start[-1] * counting))
+        loop: Callable[..., None] = integrate_rows if self._gaps else spread_rows
+        by_lane = [(masses[lane], records[lane], *self._scratch()) for lane in lanes]
+        log_z = yield from self._run(loop, tables, equations, by_lane)
         if not counting:
             return log_z, None
-        places = zip(pairwise(plan.record_start.tolist()), layout.pools, strict=True)
-        pooled = [Moments.from_records(records[a:b], len(pool.members)) for (a, b), pool in places]
+        pooled, weights = [], masses.sum(axis=0)
+        for (a, b), pool in zip(pairwise(plan.record_start.tolist()), layout.pools, strict=True):
+            found, states = (
+                Moments.from_records(records[:, a:b], len(pool.members)),
+                prod(pool.shape),
+            )
+            if self._lanes > 1:
+                found = found.grouped(np.arange(self._lanes * states) % states, states)
+            pooled.append(found)
         counts: dict[str, Any] = {
-            name: np.bincount(entries, masses, tables[name].size).reshape(tables[name].shape)
+            name: np.bincount(entries, weights, tables[name].size).reshape(tables[name].shape)
             for name, entries in self._entries.items()
         }
         return log_z, Statistics(counts, layout.by_variable(pooled))
@@ -103,10 +126,15 @@ class Completions:
             [rng.standard_normal(self._columns.T.shape), rng.random(len(self.weights))]
         )
         drawn, no_sums = np.empty(len(noise), np.int64), np.empty((2, 0))
-        yield from self._run(
-            integrate_rows, tables, equations, *no_sums, self._roots(), noise, drawn
-        )
+        by_lane = [(*no_sums, self._roots(), noise, drawn) for _ in range(self._lanes)]
+        yield from self._run(integrate_rows, tables, equations, by_lane)
         return self._codes.T[drawn], noise[:, :-1]
+
+    def _scratch(self) -> tuple[Any, ...]:
+        if self._gaps:
+            return self._roots(), np.empty((0, 0)), np.empty(0, np.int64)
+        cells, logs = _aligned(len(self._columns), BLOCK), _aligned(self._most, BLOCK)
+        return cells, logs, _aligned(self._widest + 1, BLOCK + _LINE)
 
     def _roots(self) -> Floats:
         return np.empty((self._most, self._gaps + 1, self._gaps + 1))
@@ -116,17 +144,27 @@ class Completions:
         loop: Callable[..., None],
         tables: Mapping[str, Floats],
         equations: Equations,
-        *rest: Any,
+        by_lane: list[tuple[Any, ...]],
     ) -> Pausing[Floats]:
-        """Run a kernel over all rows, and return the log density of each."""
+        """Run a kernel over all rows, and return the log density of each.
+
+        Each lane takes a share of the rows, with its own last arguments.
+        """
         log_priors, log_z = np.zeros(len(self._plan.states)), np.empty(len(self.weights))
         with np.errstate(divide="ignore"):
             for name, entries in self._entries.items():
                 log_priors += np.log(tables[name]).take(entries)
         numbers = np.concatenate([equations[name] for name in self._layout.families], axis=None)
         given = self._plan, self._columns, self.weights, log_priors, numbers
-        for first in range(0, len(log_z), self._rows_per_call):
-            loop(*given, first, min(len(log_z), first + self._rows_per_call), log_z, *rest)
+        share = -(-len(log_z) // self._lanes)
+
+        def run_lane(done: int, lane: int) -> None:
+            first = lane * share + done
+            last = min(first + self._rows_per_call, (lane + 1) * share, len(log_z))
+            loop(*given, first, last, log_z, *by_lane[lane])
+
+        for done in range(0, share, self._rows_per_call):
+            in_parallel(partial(run_lane, done), range(self._lanes))
             yield None
         return log_z
 

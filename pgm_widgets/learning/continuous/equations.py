@@ -6,6 +6,7 @@ Koller and Friedman, Probabilistic Graphical Models, section 17.2.4.
 """
 
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from math import pi, prod
 from typing import NamedTuple
 
@@ -15,7 +16,7 @@ from pgm_widgets.core.arrays import Bools, Floats
 from pgm_widgets.core.errors import DataError, ModelError, listing
 from pgm_widgets.core.labels import row_label
 from pgm_widgets.learning.continuous._moment_loops import NO_WEIGHT
-from pgm_widgets.learning.continuous.moments import Moments, least_squares
+from pgm_widgets.learning.continuous.moments import Moments, each_on_those_before, least_squares
 from pgm_widgets.learning.continuous.statistics import MixedSummary
 from pgm_widgets.learning.gaussians import LEAST_VARIANCE, variance_floor
 from pgm_widgets.models.continuous.directed import GaussianNet
@@ -23,6 +24,8 @@ from pgm_widgets.models.continuous.normal import Normal
 
 # By variable: a row for each joint state of its discrete parents, as in `Normal.numbers`.
 Equations = dict[str, Floats]
+# So many regressions are quicker from one factorisation than one by one.
+_FEWEST_SHARING = 6
 
 
 class Estimate(NamedTuple):
@@ -128,6 +131,43 @@ class FreeEquations:
         lacking = thin | is_empty
         estimate = self._regressed(name, found, np.where(lacking[:, None], borrowed, held), before)
         return estimate._replace(collapsed=estimate.collapsed | (thin & spare.collapsed))
+
+    def estimates(
+        self, moments: Mapping[str, Moments], before: Equations | None = None
+    ) -> dict[str, Estimate]:
+        """The `estimate` of each equation that is learnt."""
+        found: dict[str, Estimate] = {}
+        for names, narrow in self._full_covariances:
+            whole = moments[names[-1]]
+            is_wide = (whole.cov.diagonal(axis1=1, axis2=2) > narrow).all()
+            if is_wide and (all_numbers := each_on_those_before(whole)):
+                idle = np.zeros(whole.mean.shape, np.bool_)
+                for at, (name, numbers) in enumerate(zip(names, all_numbers, strict=True)):
+                    found[name] = Estimate(numbers, self.thin[name], idle[:, :at])
+        return {
+            name: found.get(name)
+            or self.estimate(name, moments[name], before[name] if before else None)
+            for name in self.learnt
+        }
+
+    @cached_property
+    def _full_covariances(self) -> list[tuple[tuple[str, ...], Floats]]:
+        """Free variables whose parents are just the earlier ones; and each one's `_narrow`."""
+        net, found = self.net, []
+        parents = {name: tuple(net.continuous_parents(name)) for name in self.learnt}
+        free = {name for name in self.learnt if np.isnan(self.held[name]).all()}
+        free -= self._has_thin_rows
+        for last in sorted(self.learnt, key=lambda name: -len(parents[name])):
+            names = (*parents[last], last)
+            if len(names) >= _FEWEST_SHARING and all(
+                name in free
+                and parents[name] == names[:at]
+                and net.discrete_axes(name) == net.discrete_axes(last)
+                for at, name in enumerate(names)
+            ):
+                free -= set(names)
+                found.append((names, np.array([self._narrow(n, self.held[n]) for n in names])))
+        return found
 
     def _regressed(
         self, name: str, found: Moments, held: Floats, before: Floats | None

@@ -63,6 +63,7 @@ class MixedEM(EMProblem[Parameters, Statistics]):
         self._gaps = Gaps(layout, summary.gaps, any(0 in rows[:, -1] for rows in held.values()))
         self._reached = {name: np.expand_dims(cases[name] > 0, -1) for name in layout.scopes}
         self._scales = column_scales(layout, summary)
+        self._units = {n: [part[at] for part in self._scales] for n, at in layout.families.items()}
         for name, numbers in held.items():
             if (summary.cases[name] < np.isnan(numbers).sum(axis=1))[numbers[:, -1] == 0].any():
                 raise DataError(
@@ -80,8 +81,7 @@ class MixedEM(EMProblem[Parameters, Statistics]):
             table = (1 - _SMOOTHING) * table + _SMOOTHING / table.shape[-1]
             is_given = uses_given and net.cpd(name) is not None
             start.tables[name] = without_zeros(net.table(name)) if is_given else table
-        for name in equations.learnt:
-            numbers, collapsed, _ = equations.estimate(name, found.moments[name])
+        for name, (numbers, collapsed, _) in equations.estimates(found.moments).items():
             # EM could never widen a Gaussian that starts on one value.
             wide = self._scales[1][self._layout.families[name][-1]] ** 2 / len(numbers)
             numbers[collapsed, -1] = wide
@@ -130,15 +130,9 @@ class MixedEM(EMProblem[Parameters, Statistics]):
         return log_likelihood, Statistics(counts, found.moments)
 
     def maximise(self, statistics: Statistics, parameters: Parameters) -> Parameters:
-        found = self._estimates(statistics, parameters.equations)
+        found = self._equations.estimates(statistics.moments, parameters.equations)
         equations = parameters.equations | {name: found[name].numbers for name in found}
         return Parameters(self._free.tables.estimate(statistics.counts), equations)
-
-    def _estimates(self, statistics: Statistics, before: Equations) -> dict[str, Estimate]:
-        return {
-            name: self._equations.estimate(name, statistics.moments[name], before[name])
-            for name in self._equations.learnt
-        }
 
     def log_prior(self, parameters: Parameters) -> float:
         return self._free.tables.log_prior(parameters.tables)
@@ -157,17 +151,17 @@ class MixedEM(EMProblem[Parameters, Statistics]):
         """Each equation in standard units, with the log of its variance."""
         coordinates = []
         for name in self._equations.learnt:
-            centre, scale = (part[self._layout.families[name]] for part in self._scales)
-            numbers = parameters.equations[name]
-            middle = numbers[:, 0] + numbers[:, 1:-1] @ centre[:-1] - centre[-1]
-            line = np.column_stack([middle, numbers[:, 1:-1] * scale[:-1]]) / scale[-1]
-            coordinates.append(np.column_stack([line, np.log(numbers[:, -1] + 1e-300)]))
+            (centre, scale), moved = self._units[name], parameters.equations[name].copy()
+            moved[:, 0] = (moved[:, 0] + moved[:, 1:-1] @ centre[:-1] - centre[-1]) / scale[-1]
+            moved[:, 1:-1] *= scale[:-1] / scale[-1]
+            moved[:, -1] = np.log(moved[:, -1] + 1e-300)
+            coordinates.append(moved)
         return coordinates
 
     def with_coordinates(self, parameters: Parameters, coordinates: list[Floats]) -> Parameters:
         equations = dict(parameters.equations)
         for name, moved in zip(self._equations.learnt, coordinates, strict=True):
-            centre, scale = (part[self._layout.families[name]] for part in self._scales)
+            centre, scale = self._units[name]
             slopes = moved[:, 1:-1] * scale[-1] / scale[:-1]
             intercept = moved[:, 0] * scale[-1] + centre[-1] - slopes @ centre[:-1]
             before = np.log(equations[name][:, -1] + 1e-300)
@@ -182,11 +176,10 @@ class MixedEM(EMProblem[Parameters, Statistics]):
 
     def _judged(self, statistics: Statistics) -> dict[str, Estimate]:
         """The estimates, for their remarks. No numbers from before can hide a collapse."""
-        held = self._equations.held
-        wide = {name: np.nan_to_num(held[name], nan=1e300) for name in held}
-        for name, numbers in wide.items():
-            numbers[:, :-1] = np.nan_to_num(held[name][:, :-1])
-        return self._estimates(statistics, wide)
+        wide = {}
+        for name, held in self._equations.held.items():
+            wide[name] = np.where(np.isnan(held), [0] * (held.shape[1] - 1) + [1e300], held)
+        return self._equations.estimates(statistics.moments, wide)
 
     def details(self, statistics: Statistics) -> dict[str, Any]:
         has_states = any(map(self._equations.net.states, self._free.summary.hidden))

@@ -66,7 +66,7 @@ class Guess:
         complete = next(iter(summary.complete.moments.values())).weight.sum()
         weight = min(summary.gaps.total, complete or np.inf)
         guessed = layout.tally(self._codes, self._numbers, np.full(rows, weight / rows))
-        return summary.complete.merged(guessed)
+        return summary.complete.merged(guessed) if complete else guessed
 
     def _fill(self, name: str) -> None:
         cells, rng, states = self._columns[name], self._rng, len(self._net.states(name))

@@ -81,10 +81,11 @@ class Layout:
                 for member in family:
                     pools_with[member].append(at)
             self.pool_of[name] = at
-        self._within = {
-            name: np.array(list(map(self.pool(name).members.index, family)))
-            for name, family in self.families.items()
-        }
+        self._within: dict[str, Ints | slice] = {}
+        for name, family in self.families.items():
+            members, opening = self.pool(name).members, slice(len(family))
+            is_opening = members[opening] == family
+            self._within[name] = opening if is_opening else np.array([*map(members.index, family)])
 
     def pool(self, name: str) -> Pool:
         return self.pools[self.pool_of[name]]

@@ -128,7 +128,7 @@ class Regressions:
         return block
 
     def _block(self, given: tuple[int, ...], members: Ints | slice) -> Block:
-        found = _chosen(self._whole, members) if self._whole else self._moments((), members)
+        found = self._whole.of(members) if self._whole else self._moments((), members)
         weights = found.weight
         if given:
             apart = self._moments(given, members)
@@ -144,12 +144,8 @@ class Regressions:
         cells = self._cells
         groups, count = joint_states(cells, given)
         if self._by_cell is not None:
-            return _chosen(self._by_cell, members).grouped(groups, count)
+            return self._by_cell.of(members).grouped(groups, count)
         return moments(cells.numbers.T[members], cells.weights, groups, count)
-
-
-def _chosen(found: Moments, members: Ints | slice) -> Moments:
-    return found if isinstance(members, slice) else found.of(members.tolist())
 
 
 def _by_joint_state(data: Dataset, discrete: list[int]) -> tuple[Dataset, Moments | None]:

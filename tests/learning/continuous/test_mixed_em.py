@@ -1,6 +1,7 @@
 """EM with continuous variables, against closed forms, enumeration and a general optimiser."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pickle import dumps, loads
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.stats import multivariate_normal, norm
 
 import pgm_widgets as pgm
 from pgm_widgets.core.run import completed
-from pgm_widgets.learning.continuous import completions
+from pgm_widgets.learning.continuous import completions, equations
 from tests.inference.continuous.oracle import random_net, truth
 
 MIXTURE = "Kind: a, b\nKind -> X"
@@ -63,6 +64,48 @@ def test_one_iteration_is_the_textbook_one_in_two_dimensions():
         assert fitted.model.table("Kind")[state] == pytest.approx(shares.mean())
         assert_allclose(found.means[0], np.average(points, 0, shares))
         assert_allclose(found.covs[0], np.cov(points.T, aweights=shares, bias=True))
+
+
+def clusters(count, dimensions):
+    """A mixture with full covariances, and points for it."""
+    rng, names = np.random.default_rng(0), list(map(str, range(dimensions)))
+    means = rng.normal(0, 2, (3, dimensions))[rng.integers(3, size=count)]
+    points = means + rng.normal(size=means.shape) @ rng.normal(0.1, 0.4, (dimensions, dimensions))
+    parents = {name: ["Kind", *names[:at]] for at, name in enumerate(names)}
+    net = pgm.GaussianNet({"Kind": 3}, parents, continuous=names)
+    return net, pd.DataFrame(points, columns=names)
+
+
+@pytest.mark.parametrize("change", [None, "far", "copy"])
+def test_one_factorisation_gives_the_regressions_one_by_one(change, monkeypatch):
+    net, rows = clusters(333, 7)
+    rows += 1e6 * (change == "far")
+    if change == "copy":
+        rows["3"] = rows["1"] - rows["2"]
+    quick = pgm.fit(net, rows, max_iterations=3, restarts=0)
+    monkeypatch.setattr(equations, "_FEWEST_SHARING", 99)
+    plain = pgm.fit(net, rows, max_iterations=3, restarts=0)
+    assert quick.note == plain.note and ("fell to nothing" in quick.note) == (change == "copy")
+    assert quick.log_likelihood == pytest.approx(plain.log_likelihood, rel=1e-8)
+    for name in rows:
+        assert_allclose(quick.model.normal(name).numbers, plain.model.normal(name).numbers, 1e-5)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.1])
+def test_lanes_of_rows_give_the_same_fit_on_any_threads(gaps, monkeypatch, on_threads):
+    net, rows = clusters(1001, 3)
+    rows = rows.mask(np.random.default_rng(0).random(rows.shape) < gaps)
+    fit = partial(pgm.fit, net, rows, max_iterations=3, restarts=0)
+    whole = fit()
+    for name, value in {
+        "_PRODUCTS_PER_LANE": 1,
+        "_MERGES_PER_LANE": 0,
+        "_PRODUCTS_PER_CALL": 9000,
+    }.items():
+        monkeypatch.setattr(completions, name, value)
+    alone, shared = on_threads(fit)
+    assert alone.model == shared.model and alone.log_likelihood == shared.log_likelihood
+    assert_allclose(alone.history["objective"], whole.history["objective"], rtol=1e-12)
 
 
 @pytest.mark.parametrize("rows_per_plan", [5, 2000])
