@@ -58,7 +58,7 @@ function Card() {
   if (!frame) return null;
   return (
     <>
-      <style>{`${snapshot}, .jp-OutputArea-child:has(${snapshot}) { display: none !important }`}</style>
+      <style>{`${snapshot}, .jp-OutputArea-child:has(> * > ${snapshot}) { display: none !important }`}</style>
       <Toolbar frame={frame} />
       <div class="pgm-body">
         {SCENE}

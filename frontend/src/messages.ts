@@ -26,7 +26,7 @@ export function useConnection(): Connection {
   return useContext(ConnectionContext);
 }
 
-function useEvent(event: string, listener: (...parts: any[]) => void): void {
+export function useEvent(event: string, listener: (...parts: any[]) => void): void {
   const { model } = useConnection();
   const latest = useRef(listener);
   latest.current = listener;

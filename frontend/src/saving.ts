@@ -42,7 +42,7 @@ export function useReadyToSave(): void {
       const answered = new Promise<void>((release) => waiting.push(release));
       if (report(model, "report_saving")) (event as CustomEvent<Promise<void>[]>).detail.push(answered);
     }
-    const changes = ["scene", "bars", "marks", "frame", "panel"].map((name) => `change:_page_${name}`);
+    const changes = ["scene", "bars", "marks", "controls", "frame", "panel"].map((name) => `change:_page_${name}`);
     changes.forEach((change) => model.on(change, note));
     [GESTURE_SENT, VIEW_MOVED].forEach((type) => root.addEventListener(type, note));
     document.addEventListener(BEFORE_SAVE, hold);

@@ -1,6 +1,6 @@
 // A card whose kernel is busy or gone looks as it did, so say when a gesture goes unanswered.
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { useConnection, useMessage } from "./messages";
+import { useConnection, useEvent } from "./messages";
 
 export const GESTURE_SENT = "pgm-gesture-sent";
 const PATIENCE_MS = 2000;
@@ -9,7 +9,7 @@ export function Silence() {
   const { root } = useConnection();
   const [silent, setSilent] = useState(false);
   const timer = useRef<number | undefined>(undefined);
-  useMessage("heard", () => {
+  useEvent("change:_page_heard", () => {
     clearTimeout(timer.current);
     timer.current = undefined;
     setSilent(false);

@@ -171,7 +171,8 @@ export type Blocks = {
 export type Block = { [Kind in keyof Blocks]: { kind: Kind } & Blocks[Kind] }[keyof Blocks];
 
 export interface Frame {
-  controls: Block[];
+  /** The controls of the group "question", which change with it. */
+  question: Block[];
   tools: Block[];
   status: Block[];
   badge: { text: string; tone: string; help: string } | null;
@@ -186,8 +187,11 @@ export interface Page {
   bars: GraphBars | GridBars | null;
   marks: GraphMarks | GridMarks | null;
   overlay: Custom | null;
+  controls: Block[] | null;
   frame: Frame | null;
   panel: Block[] | null;
   libraries: Record<string, string> | null;
   snapshot: string;
+  /** How many gestures have been acted on. */
+  heard: number;
 }

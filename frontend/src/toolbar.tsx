@@ -1,15 +1,14 @@
 // The rows above the scene. The first two are always there, and their groups never change places.
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { useConnection } from "./messages";
+import { useConnection, usePage } from "./messages";
 import { BlockList } from "./panel/blocks";
 import { Tabs } from "./panel/tabs";
 import { Search } from "./search";
 import { Silence } from "./silence";
 import { FullScreen } from "./sizing";
-import type { Frame, ToolbarGroup } from "./state";
+import type { Block, Frame, ToolbarGroup } from "./state";
 
-function Group({ name, frame }: { name: ToolbarGroup; frame: Frame }) {
-  const blocks = frame.controls.filter((block) => ("group" in block ? block.group : "run") === name);
+function Group({ name, blocks }: { name: ToolbarGroup; blocks: Block[] }) {
   if (!blocks.length) return null;
   return (
     <div class={`pgm-group pgm-group-${name}`}>
@@ -54,24 +53,37 @@ function Messages({ banners }: Pick<Frame, "banners">) {
   );
 }
 
+function Controls() {
+  const controls = usePage("controls") ?? [];
+  const group = (name: ToolbarGroup) => (
+    <Group name={name} blocks={controls.filter((block) => ("group" in block ? block.group : "run") === name)} />
+  );
+  return (
+    <div class="pgm-bar pgm-toolbar" role="group" aria-label="Toolbar">
+      {group("mode")}
+      {group("run")}
+      <div class="pgm-group pgm-menus">
+        {group("view")}
+        {group("file")}
+      </div>
+      <div class="pgm-group pgm-corner">
+        <Search />
+        <FullScreen />
+      </div>
+    </div>
+  );
+}
+
+// One vnode for good, so that an answer does not repaint this row.
+const CONTROLS = <Controls />;
+
 export function Toolbar({ frame }: { frame: Frame }) {
-  const { tools, status, badge, banners } = frame;
+  const { question, tools, status, badge, banners } = frame;
   return (
     <>
-      <div class="pgm-bar pgm-toolbar" role="group" aria-label="Toolbar">
-        <Group name="mode" frame={frame} />
-        <Group name="run" frame={frame} />
-        <div class="pgm-group pgm-menus">
-          <Group name="view" frame={frame} />
-          <Group name="file" frame={frame} />
-        </div>
-        <div class="pgm-group pgm-corner">
-          <Search />
-          <FullScreen />
-        </div>
-      </div>
-      <div class="pgm-bar pgm-status">
-        <Group name="question" frame={frame} />
+      {CONTROLS}
+      <div class={`pgm-bar pgm-status${badge?.tone === "busy" ? " pgm-busy-status" : ""}`}>
+        <Group name="question" blocks={question} />
         {badge && (
           <span
             class={`pgm-badge pgm-${badge.tone}`}

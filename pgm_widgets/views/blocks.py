@@ -175,6 +175,8 @@ class Tab:
 
     title: str
     build: Callable[[], Sequence[Block]]
+    # It takes no time to build, and so reaches the page together with the canvas.
+    is_quick: bool = False
 
 
 @dataclass(frozen=True)

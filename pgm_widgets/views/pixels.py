@@ -3,6 +3,7 @@
 This file imports nothing of the package, so that it also starts quickly as a program.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -53,4 +54,6 @@ def small_png_aside(svg: str) -> bytes:
 
 
 if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(10)  # The next click goes first.
     sys.stdout.buffer.write(small_png(sys.stdin.buffer.read().decode()))

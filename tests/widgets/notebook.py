@@ -59,7 +59,7 @@ class Notebook:
             items = thing if isinstance(thing, list) else ()
             return [control for item in items for control in within(item)]
 
-        return within([self.card._page_frame, self.card._page_panel])
+        return within([self.card._page_controls, self.card._page_frame, self.card._page_panel])
 
     def settle(self):
         self.card.wait()

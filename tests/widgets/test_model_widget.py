@@ -140,7 +140,7 @@ def test_most_probable_states():
     use(w, "controls/Most probable")
     assert w.posterior.states == pgm.most_probable(LAWN, {"Wet": "yes"}).states
     assert drawn(w).tolist() == [0, 1, 1, 0, 0, 1, 0, 1]
-    options = w._page_frame["controls"][0]["blocks"][0]["options"]
+    options = w._page_controls[0]["blocks"][0]["options"]
     (gibbs,) = (option for option in options if option["value"] == "Gibbs")
     assert gibbs["disabled"] and "most probable" in gibbs["help"]
 

@@ -17,11 +17,17 @@ import { useValues } from "./values";
 const CLOSEST_FIT = 1.15;
 // A scene with more nodes than this paints only those near the view.
 const MOST_UNCULLED = 120;
+const AT_REST_MS = 300;
 const HELP = "Graph. Arrows move among nodes and states, Enter observes, Shift+Space rules out. On a continuous node, type a number.";
 
-/** A margin around what is visible, which changes only when the view leaves it or shrinks far inside it. */
-function useSurroundings(visible: Box): Box {
+/**
+ * A margin around what is visible, which changes only when the view leaves it or shrinks far inside
+ * it. Only a moving view needs one, so new `numbers` on a view at rest drop it, and repaint less.
+ */
+function useSurroundings(visible: Box, numbers: unknown): Box {
   const kept = useRef<Box | null>(null);
+  const moved = useMemo(() => performance.now(), Object.values(visible));
+  useMemo(() => performance.now() - moved > AT_REST_MS && (kept.current = visible), [numbers]);
   if (!kept.current || !contains(kept.current, visible) || kept.current.width > 3 * visible.width) {
     const { left, top, width, height } = visible;
     kept.current = {
@@ -104,7 +110,7 @@ export function Graph({ scene }: { scene: GraphScene }) {
   }, [sought, scene]);
 
   const large = nodes.length > MOST_UNCULLED;
-  const surroundings = useSurroundings(view.visible);
+  const surroundings = useSurroundings(view.visible, bars);
   const near = large ? surroundings : null;
   const detail: Detail =
     k >= (large ? 0.5 : 0.36) ? "rows" : k >= 0.16 || !large ? "title" : "shape";

@@ -1,6 +1,11 @@
 import { Component } from "preact";
+import { areEqual } from "../equal";
 import type { NodeLook, SceneNode } from "../state";
 import { type Density, densityRows, meanRow, moments, smallDensity } from "./density";
+import { textWidth, within } from "./lettering";
+
+// Between a state's name and its number.
+const GAP = 4;
 
 /** How much of a node can be read at the present scale. */
 export type Detail = "rows" | "title" | "shape";
@@ -33,15 +38,14 @@ export function percentage(probability: number): string {
       : `${(probability * 100).toFixed(1)}%`;
 }
 
-export class NodeView extends Component<NodeProps> {
-  shouldComponentUpdate(next: NodeProps): boolean {
-    const summary = ({ node, ...rest }: NodeProps) => JSON.stringify(rest);
-    const reshaped =
-      next.node !== this.props.node &&
-      JSON.stringify(next.node) !== JSON.stringify(this.props.node);
-    return reshaped || summary(next) !== summary(this.props);
+/** Painted again only when what it shows has changed. */
+abstract class Steady<Props> extends Component<Props> {
+  shouldComponentUpdate(next: Props): boolean {
+    return !areEqual(next, this.props);
   }
+}
 
+export class NodeView extends Steady<NodeProps> {
   render({ node, index, prefix, detail, look, selected, cursor, numbers, unfolded, density, percentages }: NodeProps) {
     const { width, shape } = node;
     const styles = [shape, ...(node.dashed ? ["unobserved"] : []), ...(look?.styles ?? []), ...(selected ? ["selected"] : [])];
@@ -52,6 +56,7 @@ export class NodeView extends Component<NodeProps> {
     const hasRows = shape === "bars" && detail === "rows";
     const isVariable = typeof node.id === "string";
     const spread = density ?? (node.quantities && percentages && numbers.length ? moments(node.quantities, numbers) : undefined);
+    const bars = hasRows && !node.plot && barPaths(node, rows.map((row) => numbers[row]));
     return (
       <g
         id={`${prefix}-${index}`}
@@ -85,7 +90,7 @@ export class NodeView extends Component<NodeProps> {
         )}
         {hasRows && <path class="pgm-rule" d={`M1,${node.header}h${width - 2}`} />}
         {hasRows && (
-          <text class="pgm-title" x={node.padding} y={node.header / 2 + 4}>
+          <text class="pgm-title" x={node.padding} y={node.header / 2 + 4} {...within(width - 2 * node.padding - (node.kind ? 22 : 0), node.title, true)}>
             {node.title}
           </text>
         )}
@@ -95,7 +100,9 @@ export class NodeView extends Component<NodeProps> {
             <title>The expected utility of each choice, if you commit to it now. The bars show how often the best policy makes it.</title>
           </text>
         )}
+        {node.compact && bars}
         {hasRows && rows.map((row, place) => stateRow(this.props, row, place))}
+        {!node.compact && bars}
         {hasRows && node.shown < node.count && footer(node, rows.length, unfolded)}
         {hasRows && node.plot && densityRows(node, `${prefix}-${index}`, density, look, cursor)}
         {hasRows && !node.plot && spread && meanRow(node, spread, rows.length + +(node.shown < node.count))}
@@ -122,10 +129,11 @@ export function likeliest(numbers: number[][], count: number): number[] {
 
 function footer(node: SceneNode, place: number, unfolded: boolean) {
   const more = `${(node.count - place).toLocaleString("en")} more`;
+  const y = node.rowTop + place * node.rowHeight;
   return (
-    <g class="pgm-state" transform={`translate(0 ${node.rowTop + place * node.rowHeight})`} data-fold>
-      <rect class="pgm-hit" x={1} width={node.width - 2} height={node.rowHeight} />
-      <text class="pgm-aside" x={node.padding} y={node.rowHeight / 2 + 4}>
+    <g class="pgm-state" data-fold>
+      <rect class="pgm-hit" x={1} y={y} width={node.width - 2} height={node.rowHeight} />
+      <text class="pgm-aside" x={node.padding} y={y + node.rowHeight / 2 + 4}>
         {!unfolded ? `${more} ▾` : place < node.count ? `${more} ▴` : "Fold ▴"}
       </text>
     </g>
@@ -144,7 +152,7 @@ function stackedBar({ width, height }: SceneNode, numbers: number[][]) {
         y={0.68 * height}
         width={length}
         height={0.32 * height}
-        opacity={[1, 0.2, 0.55][row % 3]}
+        fill-opacity={[1, 0.2, 0.55][row % 3]}
       />
     );
   });
@@ -162,11 +170,11 @@ function centredTitle({ shape, title, detail, width, height }: SceneNode, look?:
   const y = height / 2 + (detail ? -3 : 4);
   return (
     <>
-      <text class="pgm-title pgm-centred" x={width / 2} y={y}>
+      <text class="pgm-title pgm-centred" x={width / 2} y={y} {...within(width - 12, title, true)}>
         {title}
       </text>
       {detail && (
-        <text class={look?.amounts?.[0] ? "pgm-centred" : "pgm-aside pgm-centred"} x={width / 2} y={y + 15}>
+        <text class={look?.amounts?.[0] ? "pgm-centred" : "pgm-aside pgm-centred"} x={width / 2} y={y + 15} {...within(width - 8, look?.amounts?.[0] ?? detail)}>
           {look?.amounts?.[0] ?? detail}
         </text>
       )}
@@ -174,74 +182,88 @@ function centredTitle({ shape, title, detail, width, height }: SceneNode, look?:
   );
 }
 
-function stateRow(
-  { node, index, prefix, look, cursor, numbers, percentages }: NodeProps,
-  row: number,
-  place: number,
-) {
-  const [probability, prior, error] = numbers[row];
-  const state = node.states[row];
-  const [left, top, length, thickness] = node.bar;
-  const baseline = node.rowHeight / 2 + 4;
-  const at = (share: number) => left + length * Math.max(0, Math.min(1, share));
-  const [low, high, middle] = [at(probability - error), at(probability + error), top + thickness / 2];
-  const known = probability >= 0;
-  const amount = node.kind ? (look?.amounts?.[row] ?? "") : undefined;
-  const shown =
-    known && percentages ? percentage(probability) : known && probability === 1 ? "✓" : "";
-  const ruledOut = look?.ruled_out.includes(row);
-  const styles = {
-    chosen: look?.observed === row,
-    sampled: look?.sampled === row,
-    "ruled-out": ruledOut,
-    cursor: cursor === row,
-  };
-  const classes = Object.entries(styles)
-    .map(([style, on]) => (on ? ` pgm-${style}` : ""))
-    .join("");
+/** One path for all the bars, and one for each kind of mark: a repaint costs by the element. */
+function barPaths({ bar: [left, top, length, thickness], rowTop, rowHeight, compact }: SceneNode, rows: number[][]) {
+  const at = (share: number) => +(left + length * Math.max(0, Math.min(1, share))).toFixed(2);
+  let [fills, bands, priors] = ["", "", ""];
+  rows.forEach(([probability, prior, error], place) => {
+    const y = rowTop + place * rowHeight + top;
+    if (probability > 0) fills += `M${left},${y}H${at(probability)}v${thickness}H${left}z`;
+    if (probability >= 0 && error > 0) {
+      const [start, high] = [`M${at(probability - error)},${y + thickness / 2}`, at(probability + error)];
+      bands += compact ? `${start}H${high}` : `${start}m0,-3v6m0,-3H${high}m0,-3v6`;
+    }
+    // Across a compact node's text, a tick would read as a digit or a comma.
+    if (prior >= 0) priors += compact ? `M${left},${y + thickness - 0.5}H${at(prior)}` : `M${at(prior)},${y - 2}v14`;
+  });
   return (
-    <g
-      id={`${prefix}-${index}-${row}`}
-      class={`pgm-state${classes}`}
-      transform={`translate(0 ${node.rowTop + place * node.rowHeight})`}
-      role="button"
-      aria-pressed={styles.chosen}
-      aria-description={`${node.label}${ruledOut ? ", ruled out" : ""}`}
-      data-row={row}
-      data-state={state}
-      data-utility={amount || undefined}
-      data-probability={known ? probability.toFixed(6) : undefined}
-    >
-      <rect class="pgm-hit" x={1} width={node.width - 2} height={node.rowHeight} />
-      <rect class="pgm-track" x={left} y={top} width={length} height={thickness} />
-      <rect
-        class="pgm-fill"
-        x={left}
-        y={top}
-        width={known ? at(probability) - left : 0}
-        height={thickness}
-      />
-      <text class="pgm-state-name" x={node.padding} y={baseline}>
-        {node.rows[row]}
-      </text>
-      <text class="pgm-percentage" x={node.percentageRight} y={baseline}>
-        {amount ?? shown}
-      </text>
-      {error > 0 && known && (
-        <path
-          class="pgm-band"
-          d={node.compact ? `M${low},${middle}H${high}` : `M${low},6v6m0,-3H${high}m0,-3v6`}
-        />
-      )}
-      {prior >= 0 && (
-        <path
-          class="pgm-prior"
-          data-prior={prior.toFixed(6)}
-          // Across a compact node's text, a tick would read as a digit or a comma.
-          d={node.compact ? `M${left},${top + thickness - 0.5}H${at(prior)}` : `M${at(prior)},2v14`}
-        />
-      )}
-      {state !== node.rows[row] && <title>{state}</title>}
+    <g class="pgm-bar-paths">
+      <path class="pgm-fill" d={fills} />
+      {bands && <path class="pgm-band" d={bands} />}
+      <path class="pgm-prior" d={priors} />
     </g>
   );
+}
+
+function stateRow({ node, index, prefix, look, cursor, numbers, percentages }: NodeProps, row: number, place: number) {
+  const [probability] = numbers[row];
+  const known = probability >= 0;
+  const shown = known && percentages ? percentage(probability) : probability === 1 ? "✓" : "";
+  return (
+    <StateRow
+      {...{ node, row, place }}
+      id={`${prefix}-${index}-${row}`}
+      probability={known ? probability.toFixed(6) : undefined}
+      figure={node.kind ? (look?.amounts?.[row] ?? "") : shown}
+      chosen={look?.observed === row}
+      sampled={look?.sampled === row}
+      ruledOut={!!look?.ruled_out.includes(row)}
+      hasCursor={cursor === row}
+    />
+  );
+}
+
+type RowProps = Record<"chosen" | "sampled" | "ruledOut" | "hasCursor", boolean> & {
+  node: SceneNode;
+  id: string;
+  row: number;
+  place: number;
+  probability: string | undefined;
+  /** Its percentage, or a decision's expected utility. */
+  figure: string;
+};
+
+class StateRow extends Steady<RowProps> {
+  render({ node, id, row, place, probability, figure, chosen, sampled, ruledOut, hasCursor }: RowProps) {
+    const [state, name] = [node.states[row], node.rows[row]];
+    const [left, top, length, thickness] = node.bar;
+    // A transform would make each row a piece of its own for the browser's compositor.
+    const y = node.rowTop + place * node.rowHeight;
+    const baseline = y + node.rowHeight / 2 + 4;
+    const room = node.percentageRight - node.padding - GAP - textWidth(figure.replace(/\d/g, "0"));
+    const styles = ["state", chosen && "chosen", sampled && "sampled", ruledOut && "ruled-out", hasCursor && "cursor"];
+    return (
+      <g
+        id={id}
+        class={`pgm-${styles.filter(Boolean).join(" pgm-")}`}
+        role="button"
+        aria-pressed={chosen}
+        aria-description={`${node.label}${ruledOut ? ", ruled out" : ""}`}
+        data-row={row}
+        data-state={state}
+        data-utility={(node.kind && figure) || undefined}
+        data-probability={probability}
+      >
+        <rect class="pgm-hit" x={1} y={y} width={node.width - 2} height={node.rowHeight} />
+        {!node.compact && <rect class="pgm-track" x={left} y={y + top} width={length} height={thickness} />}
+        <text class="pgm-state-name" x={node.padding} y={baseline} {...within(room, name, chosen)}>
+          {name}
+        </text>
+        <text class="pgm-percentage" x={node.percentageRight} y={baseline}>
+          {figure}
+        </text>
+        {state !== name && <title>{state}</title>}
+      </g>
+    );
+  }
 }

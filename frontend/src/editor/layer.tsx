@@ -1,6 +1,6 @@
 /** What edit mode lays over the canvas: the link being drawn and the name being typed. */
 
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { curve, touches } from "../canvas/geometry";
 import type { Canvas, NodeId, OverlayProps, Point, SceneNode } from "../extension";
 import { useMessage } from "../messages";
@@ -56,6 +56,10 @@ export function EditorLayer({ data, send, root, canvas }: OverlayProps<EditorDat
   const { x, y, k } = canvas.transform;
   const [naming, setNaming] = useState<Naming | null>(null);
   const { sketch, hovered } = usePointer(canvas, send, editing);
+  useLayoutEffect(() => {
+    root.classList.toggle("pgm-editing", editing);
+    return () => root.classList.remove("pgm-editing");
+  }, [editing]);
 
   function add(at: Point, kind = "discrete") {
     // Switching edit mode on narrows the canvas, so then the view must be free to follow the node.
@@ -102,7 +106,7 @@ export function EditorLayer({ data, send, root, canvas }: OverlayProps<EditorDat
   const namePlace = arrived ? { x: arrived.x, y: arrived.y - arrived.height / 2 + 12 } : naming?.centre;
   const owner = canvas.nodes.find(({ id }) => id === naming?.variable);
   return (
-    <div class="pgm-editor" data-editing={editing || undefined}>
+    <div class="pgm-editor">
       {sketch && (
         <svg aria-hidden="true">
           <g transform={`translate(${x} ${y}) scale(${k})`}>{sketched(sketch, directed)}</g>

@@ -176,8 +176,9 @@ export class Answers extends LocalModel {
         stale: !possible,
       },
       marks: { nodes: this.looks(), edges: {}, added: [], arrows: [], selection: this.selection },
+      controls: this.controls(),
       frame: {
-        controls: this.controls(),
+        question: [this.clearButton()],
         tools: [],
         status: this.status(),
         badge: possible ? { text: "exact", tone: "good", help: "" } : { text: "no answer", tone: "error", help: "" },
@@ -223,13 +224,16 @@ export class Answers extends LocalModel {
     return looks;
   }
 
+  private clearButton(): Block {
+    return this.button("Clear", () => this.enter(new Map()), {
+      help: "Retract all evidence",
+      disabled: !this.findings.size,
+      group: "question",
+    });
+  }
+
   private controls(): Block[] {
     const blocks = [
-      this.button("Clear", () => this.enter(new Map()), {
-        help: "Retract all evidence",
-        disabled: !this.findings.size,
-        group: "question",
-      }),
       this.button("Rule out", () => (this.rulesOut = !this.rulesOut), {
         help: "Make a click rule a state out, as Shift does",
         pressed: this.rulesOut,

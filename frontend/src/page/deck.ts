@@ -77,8 +77,9 @@ export class Deck extends LocalModel {
       bars,
       marks: marks && "selection" in marks ? { ...marks, selection: this.selection } : marks,
       panel,
+      controls: [row(moves), this.number("Go to step", position, jump, { step: 1 })],
       frame: {
-        controls: [row(moves), this.number("Go to step", position, jump, { step: 1 })],
+        question: [],
         tools: [],
         status: [text(`← → through ${last} steps`, "muted")],
         badge,

@@ -17,7 +17,8 @@ const ARRIVED = "pgm-scripts";
 const page = window as any;
 // Lab gives a widget's output the class "jupyter-widgets" once it knows that the kernel has gone.
 const WIDGET = "[data-mime-type='application/vnd.jupyter.widget-view+json']:not(.jupyter-widgets)";
-const HIDDEN = `.jp-OutputArea:has(${WIDGET}) .jp-OutputArea-child:has(.pgm-page) { display: none !important }`;
+// Of children only: a `:has` that looks deeper is tried again at every change inside a card.
+const HIDDEN = `.jp-OutputArea-child:has(> ${WIDGET}) ~ .jp-OutputArea-child:has(> * > .pgm-page) { display: none !important }`;
 
 async function loadPage() {
   for (const [tag, packed] of Object.entries({ style: scripts.style, script: scripts.page }))

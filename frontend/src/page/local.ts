@@ -14,6 +14,7 @@ export abstract class LocalModel implements Model {
   protected open: string | null = null;
   /** Banners that last until the next gesture. */
   protected notices: Banner[] = [];
+  private heard = 0;
   private places = new Map<NodeId, { x: number; y: number }>();
   private placed = new WeakMap<PackedGraph, PackedGraph>();
   private traits = new Map<string, unknown>();
@@ -59,7 +60,7 @@ export abstract class LocalModel implements Model {
   send({ gesture, payload }: { gesture: string; payload: object }) {
     // The card also reports its size and its view, which must not clear a notice.
     if (gesture in this.gestures) this.change(() => this.gestures[gesture](payload));
-    this.tell({ type: "heard" });
+    this.set({ heard: ++this.heard });
   }
 
   set(traits: Partial<Page>) {

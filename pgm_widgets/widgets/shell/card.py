@@ -65,6 +65,7 @@ class Card(Part, anywidget.AnyWidget):
     _css = (STATIC / "card.css").read_text("utf-8")
     _page_scene, _page_bars, _page_marks = _synced(), _synced(), _synced()
     _page_overlay, _page_frame, _page_panel = _synced(), _synced(), _synced()
+    _page_controls, _page_heard = _synced(), _synced()
     _page_snapshot, _page_libraries, _page_id = _synced(), _synced(), _synced()
 
     runner: Runner
@@ -233,6 +234,7 @@ class Card(Part, anywidget.AnyWidget):
     def receive(self, gesture: str, /, **payload: Any) -> None:
         """Act on a gesture. Those named "report_..." come from the page itself, not the user."""
         with self.changing():
+            self._card_page.heard += 1
             if not gesture.startswith("report_"):
                 self.notices = []
             before = self.runner.starts
@@ -338,14 +340,11 @@ class Card(Part, anywidget.AnyWidget):
 
     def _handle_custom_msg(self, content: dict[str, Any], buffers: list[Any]) -> None:
         attached = {"buffers": buffers} if buffers else {}
-        try:
-            self.receive(content["gesture"], **content["payload"], **attached)
-            if content["gesture"] == "report_saving":
-                self.wait_for_answer()
-                self._card_snapshot.flush()
-                self.send({"type": "ready-to-save"})
-        finally:
-            self.send({"type": "heard"})
+        self.receive(content["gesture"], **content["payload"], **attached)
+        if content["gesture"] == "report_saving":
+            self.wait_for_answer()
+            self._card_snapshot.flush()
+            self.send({"type": "ready-to-save"})
 
     def _card_picture(self, sketch: bool, view: View | None) -> str:
         with self.lock:

@@ -160,6 +160,11 @@ class Export(Part):
         self.widget = widget
 
     def controls(self) -> Sequence[Block]:
+        model = getattr(self.widget, "model", None)
+        inputs = id(model), model, len(self.widget.parts)
+        return self.widget.remembered(Export, inputs, self._menu)
+
+    def _menu(self) -> Sequence[Block]:
         def item(label: str, extension: str, about: str = "") -> Button:
             return Button(label, partial(self.file, extension), help=about)
 

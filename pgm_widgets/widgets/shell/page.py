@@ -51,6 +51,8 @@ class Page:
         self._lengths: dict[tuple[str | None, str], int] = {}
         self._sent: AnyScene | None = None
         self._toolbar: dict[int, _Encoded] = {}
+        # How many gestures have come. The page learns from a change that the kernel is alive.
+        self.heard = 0
 
     def described_scene(self) -> AnyScene | None:
         return self._last("scene")
@@ -93,31 +95,40 @@ class Page:
 
     def paint(self) -> None:
         card, scene, marks, tabs = self._card, self.scene(), self.marks(), self.tabs()
+        controls = self._encoded("controls", arranged(self._joined("controls")))
+        tab = tabs.get(card.open_tab or "")
         with card.hold_sync():
+            card._page_heard = self.heard
             if scene is not self._sent:
                 card._page_scene, self._sent = scene_state(scene), scene
             card._page_bars = bars_state(scene, self.bars(), marks)
             card._page_marks = marks_state(scene, marks, card.selection)
             card._page_overlay = self._encoded("overlay", self._last("overlay"))
+            # Most of the toolbar, which few clicks change, is not sent with every answer.
+            card._page_controls = [c for c in controls if c.get("group") != "question"]
             card._page_frame = {
-                "controls": self._encoded("controls", arranged(self._joined("controls"))),
+                "question": [c for c in controls if c.get("group") == "question"],
                 "tools": self._encoded("tools", self._joined("tools")),
                 "status": self._encoded("status", self._joined("status")),
                 "badge": self._encoded("badge", self._last("badge")),
                 "banners": self._encoded("banners", [*card.notices, *self._joined("banners")]),
                 "tabs": list(tabs),
-                "open": card.open_tab if card.open_tab in tabs else None,
+                "open": tab and tab.title,
             }
+            if is_quick := not tab or tab.is_quick:
+                card._page_panel = self._encoded("panel", self._built(tabs))
         # In a message of its own, so that the canvas never waits for a figure.
-        card._page_panel = self._encoded("panel", self._built(tabs))
+        if not is_quick:
+            card._page_panel = self._encoded("panel", self._built(tabs))
 
     def paint_failure(self, badge: Badge, banner: Banner) -> None:
         """Say why `paint` failed, and leave the rest of the page as it was."""
-        blank: dict[str, Any] = {"controls": [], "tools": [], "status": [], "tabs": []}
+        blank: dict[str, Any] = {"question": [], "tools": [], "status": [], "tabs": []}
         told = {
             "badge": self._encoded("badge", badge),
             "banners": self._encoded("banners", [banner]),
         }
+        self._card._page_heard = self.heard
         self._card._page_frame = (self._card._page_frame or blank) | told
 
     def _built(self, tabs: dict[str, Tab]) -> list[Block]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from threading import Event, Lock, Thread
-from time import monotonic
+from time import monotonic, thread_time
 from typing import Protocol
 from uuid import uuid4
 from weakref import WeakSet
@@ -14,7 +14,9 @@ from IPython.display import display
 from pgm_widgets.views.outputs import Bundle, picture_output, selector, signed
 from pgm_widgets.views.pixels import small_png, small_png_aside
 
-_QUIET_SECONDS = 0.6
+_QUIET_SECONDS, _LONGEST_QUIET = 0.6, 5.0
+# A click waits while the card is drawn, so a card that is slow to draw must be still for longer.
+_QUIET_PER_DRAWING = 40
 
 _open: "WeakSet[Snapshot]" = WeakSet()
 
@@ -51,6 +53,7 @@ class Snapshot:
         # The last that was drawn, which may still be being rendered.
         self._latest: tuple[str, str] | None = None
         self._due: float | None = None
+        self._quiet = _QUIET_SECONDS
         self._closed = Event()
         self._sending = Lock()
 
@@ -72,7 +75,7 @@ class Snapshot:
         """Note that the card has changed."""
         if self._shown is None:
             return
-        waiting, self._due = self._due is not None, monotonic() + _QUIET_SECONDS
+        waiting, self._due = self._due is not None, monotonic() + self._quiet
         if not waiting:
             Thread(target=self._flush_when_quiet, name="pgm-snapshot", daemon=True).start()
 
@@ -100,7 +103,10 @@ class Snapshot:
     def _send(self, update: bool, render: Callable[[str], bytes]) -> None:
         """Rendering holds no lock, so a slow picture delays no later one, and never replaces it."""
         with self._sending:
+            began = thread_time()
             self._latest = svg, summary = drawn = self._draw()
+            wanted = _QUIET_PER_DRAWING * (thread_time() - began)
+            self._quiet = min(max(wanted, _QUIET_SECONDS), _LONGEST_QUIET)
             if update and drawn == self._shown:
                 return
         data, metadata = picture_output(svg, signed(render(svg), self.name))

@@ -39,7 +39,7 @@ class SideList(Feature):
     def tabs(self) -> Sequence[Tab]:
         model, watched = self.widget.model, self.widget.watched
         is_wanted = watched or (len(model.variables) >= _OFFERED_FROM and not model.is_grid)
-        return [Tab(TAB, self._blocks)] if is_wanted and model.is_complete else ()
+        return [Tab(TAB, self._blocks, is_quick=True)] if is_wanted and model.is_complete else ()
 
     def menu(self, node: NodeId) -> Sequence[Button]:
         if not isinstance(node, str) or not self.widget.model.is_complete:
