@@ -27,11 +27,12 @@ def test_mouse_gestures(stage):
     wet, rain = row(card, "Wet", "yes"), row(card, "Rain", "yes")
     drag(page, wet.locator(".pgm-track").bounding_box(), (0.3, 0.5), (0.9, 0.5))
     expect(wet).to_have_attribute("data-probability", "0.900000")
-    ticks = card.locator("[data-variable=Wet] .pgm-prior").bounding_box()
-    track = wet.locator(".pgm-track").bounding_box()
-    # The ticks of "no" and "yes" stand at 35.29% and 64.71%.
-    assert (ticks["x"] + ticks["width"] / 2 - track["x"]) / track["width"] == pytest.approx(0.5, abs=0.01)
-    assert ticks["width"] / track["width"] == pytest.approx(0.6471 - 0.3529, abs=0.04)
+    ticks, track = (
+        part.evaluate("part => ({x: part.getBBox().x, width: part.getBBox().width})")
+        for part in (card.locator("[data-variable=Wet] .pgm-prior"), wet.locator(".pgm-track"))
+    )
+    priors = (ticks["x"] + np.array([0, ticks["width"]]) - track["x"]) / track["width"]
+    assert priors == pytest.approx([0.3529, 0.6471], abs=1e-4)
 
     card.get_by_role("button", name="Clear").click()
     row(card, "Wet", "no").click(modifiers=["Shift"])

@@ -178,7 +178,7 @@ export class Answers extends LocalModel {
       marks: { nodes: this.looks(), edges: {}, added: [], arrows: [], selection: this.selection },
       controls: this.controls(),
       frame: {
-        question: [this.clearButton()],
+        question: [this.clearButton(), ...(this.content.cases.length ? [this.caseMenu()] : [])],
         tools: [],
         status: this.status(),
         badge: possible ? { text: "exact", tone: "good", help: "" } : { text: "no answer", tone: "error", help: "" },
@@ -239,7 +239,6 @@ export class Answers extends LocalModel {
         pressed: this.rulesOut,
       }),
     ];
-    if (this.content.cases.length) blocks.push(this.caseMenu());
     if (this.onAddress)
       blocks.push(this.button("Copy link", () => this.copyLink(), { help: "A link to these findings", group: "file" }));
     return blocks;

@@ -7,7 +7,6 @@ import numpy as np
 from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.errors import ModelError
 from pgm_widgets.core.lazy import go
-from pgm_widgets.core.tables import row_label
 from pgm_widgets.inference.queries import infer
 from pgm_widgets.learning.results import Fitted, Learned
 from pgm_widgets.views.figures.fitted_density import density_chart
@@ -33,7 +32,7 @@ def progress_charts(fitted: Fitted) -> list[Chart]:
         axis, plots = "move", [{fitted.score_name: history["score"]}]
     elif "residual" in history:
         axis = "factors scaled"
-        plots = [{"log-likelihood": history["log_likelihood"]}, {"residual": history["residual"]}]
+        plots = [{"residual": history["residual"]}, {"log-likelihood": history["log_likelihood"]}]
     elif "log_likelihood" in history:
         axis, plots = "iteration", [{"log-likelihood": history["log_likelihood"]}]
         if fitted.prior is not None and "objective" in history:
@@ -68,12 +67,15 @@ def densities_chart(fitted: Fitted, variable: str) -> Chart:
     one_state = len(axes) > 1 or len(states) == 2
     if one_state:
         entries = [(*row, len(states) - 1) for row in np.ndindex(posterior.shape[:-1])]
-        title = f"P({name} = {states[-1]}{' | ...' if axes[1:] else ''})"
+        given = ", ".join(parent for parent, _ in axes[:-1])
+        title = f"P({name} = {states[-1]}{f' | {given}' if given else ''})"
     else:
         entries, title = [(state,) for state in range(len(states))], f"P({name})"
     data = []
     for entry, colour in zip(entries, PALETTE, strict=False):
-        label = row_label(axes, entry[:-1] if one_state else entry) or "posterior"
+        # The axis names the parents, so that the legend is short and leaves the curves their room.
+        places = zip(axes, entry[:-1] if one_state else entry, strict=False)
+        label = ", ".join(names[place] for (_, names), place in places) or "posterior"
         for counts, is_prior in ((prior, True), (posterior, False)):
             chosen, rest = counts[entry], counts[entry[:-1]].sum() - counts[entry]
             if chosen > 0 and rest > 0:

@@ -9,7 +9,7 @@ from pgm_widgets.models.temporal.base import at, split_step
 from pgm_widgets.views.scene import Bars, Marks, Node, Scene
 from pgm_widgets.widgets.explain.card import Aside
 
-_SHOWN_STEPS = 4
+_FEWEST_STEPS, _MOST_STEPS = 2, 4
 
 
 class Slices(Aside):
@@ -18,13 +18,12 @@ class Slices(Aside):
     def scene(self) -> Scene | None:
         if self._answer is None:
             return None
-        from pgm_widgets.views.temporal.slices import slices_scene
-
-        steps, model = self._steps(), self._answer.observations.model
-        nodes = {(name, t): self._node(name, t) for name in model.variables for t in steps}
-        return self.card.remembered(
-            "slices", (nodes,), lambda: slices_scene(model, steps, lambda *key: nodes[key])
-        )
+        # As many steps as the canvas shows legibly.
+        for count in range(_MOST_STEPS, _FEWEST_STEPS - 1, -1):
+            scene = self._scene_of(self._steps(count))
+            if scene.bounds[2] <= self.card.framing.frame[0]:
+                break
+        return scene
 
     def bars(self) -> Bars | None:
         if self._answer is None or not (domain := self._answer.observations.model.domain):
@@ -49,12 +48,23 @@ class Slices(Aside):
     def _answer(self) -> Any:
         return self.card.sequence_answer()
 
-    def _steps(self) -> range:
+    def _scene_of(self, steps: range) -> Scene:
+        from pgm_widgets.views.temporal.slices import slices_scene
+
+        model = self._answer.observations.model
+        nodes = {(name, t): self._node(name, t) for name in model.variables for t in steps}
+        return self.card.remembered(
+            ("slices", len(steps)),
+            (nodes,),
+            lambda: slices_scene(model, steps, lambda *key: nodes[key]),
+        )
+
+    def _steps(self, count: int = _MOST_STEPS) -> range:
         told, total = self.card.explanation, self._answer.observations.steps
         named = (split_step(str(node))[1] for node in (told.lit if told else ()))
         now = next((int(step) for step in named if step and step.isdecimal()), 0)
-        first = max(0, min(now - _SHOWN_STEPS // 2, total - _SHOWN_STEPS))
-        return range(first, min(total, first + _SHOWN_STEPS))
+        first = max(0, min(now - count // 2, total - count))
+        return range(first, min(total, first + count))
 
     def _node(self, name: str, step: int) -> Node:
         from pgm_widgets.views.steps.temporal import finding_text, moments_text

@@ -21,12 +21,16 @@ class Painting(Feature):
     width: int | None = None
     erasing = shows_input = False
 
+    @property
+    def _scene(self) -> object:
+        return self.widget.current_scene if self.widget.model.is_grid else None
+
     def bars(self) -> Bars | None:
-        grid = self.widget.current_scene if self.shows_input else None
+        grid = self._scene if self.shows_input else None
         return grid.input if isinstance(grid, GridScene) else None
 
     def tools(self) -> Sequence[Block]:
-        grid = self.widget.current_scene
+        grid = self._scene
         if not isinstance(grid, GridScene):
             return ()
         widest = min(max(grid.rows, grid.columns), _WIDEST_BRUSH)
@@ -49,7 +53,7 @@ class Painting(Feature):
         ]
 
     def clicked(self, click: Click) -> bool:
-        widget, grid = self.widget, self.widget.current_scene
+        widget, grid = self.widget, self._scene
         if not isinstance(grid, GridScene) or click.node is None or click.state is not None:
             return False
         widget.selection = (click.node,)
