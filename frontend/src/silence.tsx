@@ -24,7 +24,7 @@ export function Silence() {
   }, [root]);
   if (!silent) return null;
   return (
-    <div class="pgm-bar pgm-banner pgm-warning" role="status">
+    <div class="pgm-bar pgm-silence pgm-warning" role="status">
       <span class="pgm-banner-text">
         Waiting for the kernel. If it has been restarted, run this cell again.
       </span>

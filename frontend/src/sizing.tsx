@@ -45,10 +45,10 @@ export function useFrameReport(canvas: RefObject<HTMLElement | null>, width: num
     waiting.current = null;
     if (width <= 0 || height <= 0) return;
     const report = () => {
+      if (isPointedAt.current) return void (waiting.current = report);
       [waiting.current, reported.current] = [null, true];
       send("report_frame", { width, height });
     };
-    if (isPointedAt.current) return void (waiting.current = report);
     const timer = setTimeout(report, reported.current ? SETTLING_MS : 0);
     return () => clearTimeout(timer);
   }, [width, height]);

@@ -92,6 +92,8 @@ export interface NodeLook {
   sampled: number;
   ruled_out: number[];
   note: string;
+  note_left?: boolean;
+  note_below?: boolean;
   /** Expected utilities: in the place of a decision's percentages, or of a utility's detail. */
   amounts?: string[];
 }

@@ -3,10 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import product
 
+from pgm_widgets.views.lettering import text_width
 from pgm_widgets.views.scene import Marks, Node, Pair, Scene
 
 _STYLES = ("lit", "faded", "marked", "conflicting", "intervened", "blocking")
+_NOTE_HEIGHT, _MOST_PLACED_NOTES = 17, 200
 
 
 @dataclass
@@ -18,6 +22,9 @@ class NodeLook:
     sampled: int = -1
     ruled_out: list[int] = field(default_factory=list)
     note: str = ""
+    # The corner by which the note stands.
+    note_left: bool = False
+    note_below: bool = False
     amounts: Sequence[str] = ()
 
 
@@ -47,6 +54,7 @@ def looks(scene: Scene, marks: Marks) -> Looks:
         found[indices[name]].note = marks.notes[name]
     for name in indices.keys() & marks.amounts.keys():
         found[indices[name]].amounts = marks.amounts[name]
+    _place_notes(scene, {index: look for index, look in found.items() if look.note})
 
     def drawn(pairs: Collection[Pair]) -> list[tuple[int, int]]:
         return [(indices[a], indices[b]) for a, b in pairs if a in indices and b in indices]
@@ -54,6 +62,35 @@ def looks(scene: Scene, marks: Marks) -> Looks:
     return Looks(
         dict(found), _edge_styles(scene, marks), drawn(marks.added_edges), drawn(marks.arrows)
     )
+
+
+def _place_notes(scene: Scene, noted: dict[int, NodeLook]) -> None:
+    """Each at the first corner that its node's edges leave clear, so that it hides no arrow."""
+    if not 0 < len(noted) <= _MOST_PLACED_NOTES:
+        return
+    nodes, neighbours = list(scene.nodes), defaultdict(list)
+    for edge in scene.edges:
+        a, b = scene.indices[edge.source], scene.indices[edge.target]
+        neighbours[a].append(nodes[b])
+        neighbours[b].append(nodes[a])
+    for index, look in noted.items():
+        node = nodes[index]
+        rays = [(other.x - node.x, other.y - node.y) for other in neighbours[index]]
+        crossings = partial(_crossings, node, text_width(look.note), rays)
+        look.note_below, look.note_left = min(product((False, True), repeat=2), key=crossings)
+
+
+def _crossings(
+    node: Node, width: float, rays: list[tuple[float, float]], corner: tuple[bool, bool]
+) -> int:
+    """How many rays from a node's centre pass through a note at this corner."""
+    (below, left), right, count = corner, node.width / 2, 0
+    for x, y in rays:
+        across, away = -x if left else x, y if below else -y
+        if away > 0:
+            near, far = (across / away * (node.height / 2 + up) for up in (0, _NOTE_HEIGHT))
+            count += max(near, far) > right - width - 8 and min(near, far) < right + 4
+    return count
 
 
 def _row(node: Node, state: object) -> int:

@@ -242,7 +242,9 @@ def _node(node: Node, look: NodeLook, rows: str) -> str:
         body += text(node.title, width / 2, middle, text_anchor="middle", font_weight="bold")
         body += detail and text(detail, width / 2, middle + 15, text_anchor="middle", fill=MUTED)
     if look.note:
-        body += text(look.note, width, -4, text_anchor="end", fill=rim or MUTED)
+        x, anchor = (0, "start") if look.note_left else (width, "end")
+        y = node.height + 13 if look.note_below else -4
+        body += text(look.note, x, y, text_anchor=anchor, fill=rim or MUTED)
     corner = f"translate({node.x - width / 2:.0f} {node.y - height / 2:.0f})"
     return element("g", body, transform=corner, opacity=0.3 if "faded" in styles else None)
 

@@ -9,6 +9,7 @@ import pgm_widgets as pgm
 from pgm_widgets.views.blocks import Plot
 from pgm_widgets.views.figures.history import history_charts
 from pgm_widgets.views.heat_map import GridScene
+from pgm_widgets.views.looks import looks
 from pgm_widgets.views.model_scene import model_scene, with_room
 from pgm_widgets.views.picture import Surroundings, picture
 from pgm_widgets.views.routing import edge_bends
@@ -97,3 +98,15 @@ def test_a_heat_map_mixes_the_colours_of_states():
     pixels = scene.pixels(Bars(grid.domain, np.array([1, 0, 0.5, 0.5, 1, 0])), {"X[0,2]": "1"})
     assert pixels == pytest.approx(np.array([dark, (dark + light) / 2, light]), abs=1)
     assert scene.codes({"X[0,0]": "1", "X[0,2]": {"0"}}).tolist() == [2, 0, -1]
+
+
+def test_a_note_stands_clear_of_its_nodes_edges():
+    def corner(*places):
+        others = [Node(f"N{at}", "N", "ellipse", x=x, y=y) for at, (x, y) in enumerate(places)]
+        scene = Scene([Node("A", "A", states=("a",)), *others], [Edge(n.id, "A") for n in others])
+        look = looks(scene, Marks(notes={"A": "cause"})).nodes[0]
+        return look.note_below, look.note_left
+
+    assert corner((0, -200), (300, 0)) == (False, False)
+    assert corner((300, -200)) == (False, True)
+    assert corner((300, -200), (-300, -200)) == (True, False)

@@ -145,3 +145,15 @@ def test_every_module_of_explanations_is_listed():
         path for path in folder.glob("*.py") if "\n@explain_step.register" in path.read_text()
     ]
     assert modules and all(f"views.steps.{path.stem}" in listed for path in modules)
+
+
+def test_a_narrow_card_draws_fewer_steps_over_time():
+    w = pgm.explain(pgm.example("umbrella"), {"Umbrella": ["yes", "no"] * 5})
+    w.go_to(8)
+    counts = []
+    for width in (1200, 600, 400):
+        w.receive("report_frame", width=width, height=700)
+        assert w.current_scene.bounds[2] <= width
+        assert set(w.explanation.lit) <= set(w.current_scene.indices)
+        counts.append(len(w.current_scene.nodes))
+    assert counts == [8, 6, 4]

@@ -109,7 +109,7 @@ export class NodeView extends Steady<NodeProps> {
         {shape === "bars" && detail === "title" && (node.plot ? smallDensity(node, density) : stackedBar(node, numbers))}
         {!hasRows && shape !== "square" && detail !== "shape" && centredTitle(node, look)}
         {look?.note && (
-          <text class="pgm-note" x={width} y={-6}>
+          <text class="pgm-note" x={look.note_left ? 0 : width} y={look.note_below ? height + 15 : -6} text-anchor={look.note_left ? "start" : "end"}>
             {look.note}
           </text>
         )}

@@ -18,6 +18,8 @@ def answer_blocks(result: Any) -> list[Block]:
 
     def table(most: int) -> list[Table]:
         rows = [[name, str(result[name]).removeprefix(f"{name}: ")] for name in names[:most]]
-        return [Table(["variable", "state" if is_best else "marginal"], rows, "The answer")]
+        # Both columns are words, which wrap in a narrow panel.
+        columns = ["variable", "state" if is_best else "marginal"]
+        return [Table(columns, rows, "The answer", labels=2)]
 
     return [headline, Listing(len(names), _MOST_VARIABLES, "variables", table)]
