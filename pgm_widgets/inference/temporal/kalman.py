@@ -12,6 +12,7 @@ from typing import Any, ClassVar, cast
 
 import numpy as np
 
+from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.core.errors import ModelError
 from pgm_widgets.core.memory import ALWAYS_AFFORDABLE, check_memory
 from pgm_widgets.core.run import Pausing, Script, Step
@@ -20,7 +21,7 @@ from pgm_widgets.inference.engine import Task
 from pgm_widgets.inference.exact.consistency import impossible_evidence
 from pgm_widgets.inference.temporal._loops import kalman
 from pgm_widgets.inference.temporal._loops.householder import ROOM, triangularise
-from pgm_widgets.inference.temporal._loops.roots import padded, padded_zeros
+from pgm_widgets.inference.temporal._loops.roots import LANES, padded, padded_zeros
 from pgm_widgets.inference.temporal.engine import TemporalEngine, TemporalQuery
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.records import Filtered, Smoothed
@@ -69,6 +70,21 @@ class KalmanFilter(TemporalEngine):
         return KalmanRun(query, self.smooth)
 
 
+@dataclass(frozen=True, eq=False)
+class _FromRoots:
+    """Stands for the filtered `Moments`. The covariance at step t has the root at `slots[t]`."""
+
+    mean: Floats
+    slots: Ints
+    roots: Floats
+
+    def __getitem__(self, steps: int | slice) -> Moments:
+        slots = np.asarray(self.slots[steps])
+        first, last = slots.flat[[0, -1]] if slots.size else (0, -1)
+        roots = self.roots[first : last + 1]
+        return Moments(self.mean[steps], (roots.mT @ roots)[slots - first])
+
+
 class KalmanRun(TwoPasses):
     def script(self) -> Script:
         # For each step t, with m and P the state's mean and covariance:
@@ -92,7 +108,8 @@ class KalmanRun(TwoPasses):
         parts, size = model.emission.shape
         self._cost, self.goes_back = 2 * size**3 + 3 * parts * size**2 + parts**2, goes_back
         super().__init__(query, block_length(self._cost))
-        self._keeps_covs = keeps_covs
+        # Large covariances that the way back has the roots of are found only if they are read.
+        self._keeps_covs = keeps_covs = keeps_covs and not (goes_back and size > LANES)
         self._check_memory(slots=1)
         self._system = model.plans.get("kalman", partial(_system, model))
         width, kept = (2 * size, steps) if goes_back else (size, 0)
@@ -123,8 +140,13 @@ class KalmanRun(TwoPasses):
             ),
             "smoothed": Moments(np.empty((kept, size)), np.empty((kept, size, size))),
         }
-        matrices = [np.empty((kept, size, size)) for _ in range(3)]
-        self._way_back = kalman.WayBack(np.empty(steps, np.int64), *matrices)
+        matrices = np.empty((kept, size, size)), np.empty((kept, size, size))
+        rest = self._moments["smoothed"].cov
+        self._way_back = kalman.WayBack(np.empty(steps, np.int64), *matrices, rest)
+        self._beliefs: dict[str, Moments | _FromRoots] = {**self._moments}
+        if not keeps_covs:
+            mean, (slots, roots, *_) = self._moments["filtered"].mean, self._way_back
+            self._beliefs["filtered"] = _FromRoots(mean, slots, roots)
         self._sources, self._room = (np.empty(size), source_root), room.reshape(4, size, -1)
         self._steady, self._log_totals = False, np.empty(steps)
 
@@ -143,11 +165,9 @@ class KalmanRun(TwoPasses):
             raise impossible_evidence(
                 findings, f" of sequence {place['sequence']}" * self.query.many
             )
-        mean = filtered.mean[stop - 1]
-        cov = filtered.cov[stop - 1] if len(filtered.cov) else self._gains.joint
-        # If there is a NaN, it is what these find.
+        size = _largest(filtered.cov[stop - 1] if self._keeps_covs else self._gains.joint)
         if not isfinite(
-            cov.item(cov.argmax()) + mean.item(mean.argmax()) + mean.item(mean.argmin())
+            size * (1 if self._keeps_covs else size) + _largest(filtered.mean[stop - 1])
         ):
             raise ModelError("The hidden state grows past the largest number; see its transition.")
         self._check_memory(slots=self._way_back.slot.item(stop - 1) + 1)
@@ -161,8 +181,9 @@ class KalmanRun(TwoPasses):
 
     def _check_memory(self, slots: int) -> None:
         steps, size = self._steps, len(self.query.model.transition)
-        each_way = 8 * steps * size * (size * self._keeps_covs + 1)
-        needed = 2 * each_way + 24 * slots * size**2 if self.goes_back else each_way
+        needed = 8 * steps * size * (size * self._keeps_covs + 1)
+        if self.goes_back:
+            needed += 8 * steps * size * (size + 1) + 16 * slots * size**2
         if needed > ALWAYS_AFFORDABLE:
             check_memory(f"{steps:,} steps of {size:,} components", needed)
 
@@ -177,11 +198,11 @@ class KalmanRun(TwoPasses):
         return float(np.add.reduce(totals * observations.step_weights if is_weighted else totals))
 
     def result(self) -> Any:
-        resume = partial(_resume, self._moments["filtered"])
-        return self.posteriors(partial(_read, self._moments), _forecast, self._log_totals, resume)
+        resume = partial(_resume, self._beliefs["filtered"])
+        return self.posteriors(partial(_read, self._beliefs), _forecast, self._log_totals, resume)
 
     def _filtered(self, step: int) -> Step:
-        model, filtered = self.query.model, self._moments["filtered"]
+        model, filtered = self.query.model, self._beliefs["filtered"]
         predicted = Moments(model.initial_mean, model.initial_cov)
         if not self.query.observations.first[step]:
             before, moves = filtered[step - 1], model.transition
@@ -197,7 +218,7 @@ class KalmanRun(TwoPasses):
 
     def _smoothed(self, step: int) -> Step:
         name = self.query.model.hidden[0]
-        filtered, smoothed = ({name: moments[step]} for moments in self._moments.values())
+        filtered, smoothed = ({name: moments[step]} for moments in self._beliefs.values())
         return Smoothed(
             filtered=filtered, smoothed=smoothed, cost=self._cost, **self.query.place(step)
         )
@@ -212,7 +233,14 @@ def _system(model: LinearGaussianModel) -> kalman.System:
     return kalman.System(transposed_transition=padded(model.transition.T), **arrays)
 
 
-def _read(moments: dict[str, Moments], kind: Kind, variable: str, steps: slice) -> Moments:
+def _largest(array: Floats) -> float:
+    """About the largest size of an entry, or NaN if there is one. Quicker than `max` on a few."""
+    return abs(array.item(array.argmax())) + abs(array.item(array.argmin()))
+
+
+def _read(
+    moments: dict[str, Moments | _FromRoots], kind: Kind, variable: str, steps: slice
+) -> Moments:
     return moments[kind][steps]
 
 
@@ -223,7 +251,7 @@ def _starting_from(belief: Moments, observations: Observations) -> Observations:
 
 
 def _resume(
-    filtered: Moments, last: int, joined: Observations, later: Observations
+    filtered: Moments | _FromRoots, last: int, joined: Observations, later: Observations
 ) -> TemporalPosterior:
     """The last belief is the prior of the first step of `joined`, which so needs no reading."""
     assert joined.values is not None

@@ -8,6 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import pgm_widgets as pgm
+from pgm_widgets.inference.temporal.engine import TemporalQuery
+from pgm_widgets.inference.temporal.kalman import KalmanRun
 from pgm_widgets.models.temporal.gaussian import square_root
 
 exactly = np.vectorize(Decimal, otypes=[object])
@@ -231,3 +233,41 @@ def test_the_filter_alone_agrees_and_smooths_when_asked(seed):
         found, wanted = getattr(alone, kind), getattr(both, kind)
         assert_allclose(found.mean, wanted.mean, rtol=1e-9)
         assert_allclose(found.std, wanted.std, rtol=1e-9)
+
+
+def test_a_large_state_that_settles_is_the_same_in_steps_and_in_pieces():
+    rng = np.random.default_rng(0)
+    model = pgm.LinearGaussianModel(
+        initial_mean=np.zeros(10),
+        initial_cov=4,
+        transition=0.05 * rng.normal(size=(10, 10)),
+        transition_cov=1,
+        emission=rng.normal(size=(1, 10)),
+        emission_cov=1,
+    )
+    values = rng.normal(size=(36, 1))
+    values[24] = np.nan
+    assert_right(model, values, 1e-10)
+    whole, second = pgm.infer(model, values), pgm.infer(model, sequences=[values, values])[1]
+    assert_allclose(second.smoothed.cov, whole.smoothed.cov, atol=1e-13)
+    later = pgm.infer(model, values[:22]).extend(values[22:])
+    assert_allclose(later.filtered.cov, whole.filtered.cov[22:], atol=1e-13)
+    run = KalmanRun(TemporalQuery(whole.observations))
+    assert np.isnan(run.result().filtered.cov).all()
+    records = [run.step() for _ in range(2 * len(values))]
+    assert_allclose(records[20].filtered["State"].cov, whole.filtered.cov[20], atol=1e-13)
+    assert np.array_equal(run.result().smoothed.cov, whole.smoothed.cov)
+
+
+@pytest.mark.parametrize("size", [1, 10])
+@pytest.mark.parametrize("ask", [pgm.infer, pgm.log_likelihood])
+def test_a_state_that_overflows_is_refused(ask, size):
+    model = pgm.LinearGaussianModel(
+        initial_mean=np.zeros(size),
+        initial_cov=1,
+        transition=1e20,
+        transition_cov=1,
+        emission_cov=1,
+    )
+    with pytest.raises(pgm.ModelError, match="grows past"):
+        ask(model, np.full((9, size), np.nan))

@@ -82,6 +82,9 @@ class WayBack(NamedTuple):
 
     Settled steps share a slot, so most of the room is never touched. Where nothing will be smoothed
     there is no room at all, and `Gains` need only be as wide as x[t].
+
+    `rest` has its matrices one slot earlier. Each is then read before the smoother reaches the step
+    of that number, so the smoothed covariances can take their place.
     """
 
     slot: Ints
@@ -174,7 +177,7 @@ def smooth(
                 copy_rows(source_root[:size], spare)
                 times(source_root, True, gain, False, product)
                 copy_rows(product, source_root)
-                copy_square(way_back.rest[slots[after]], 0, source_root[size:], size)
+                copy_square(way_back.rest[slots[after] - 1], 0, source_root[size:], size)
                 triangularise(source_root, size, 2 * size, reflections)
                 steady = settled(source_root, spare)
             copy_square(way_back.gain[slots[t]], 0, gain, size)
@@ -315,7 +318,8 @@ def _keep_way_back(joint: Floats, way_back: WayBack, slot: int) -> None:
     size = len(joint) // 2
     copy_square(joint, 0, way_back.root[slot], size)
     copy_square(joint, size, way_back.gain[slot], size)
-    copy_square(joint[size:], size, way_back.rest[slot], size)
+    if slot:
+        copy_square(joint[size:], size, way_back.rest[slot - 1], size)
 
 
 @inner_loop
