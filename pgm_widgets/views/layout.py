@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from itertools import count, product
+from functools import lru_cache
+from itertools import chain, count, product
 from threading import Lock
 
 import numpy as np
@@ -212,10 +213,14 @@ def _by_rank(centres: Floats, rows: int) -> Floats:
 
 def _spiral() -> Iterator[tuple[int, int]]:
     """The points of the plane's lattice, in rings about the origin."""
-    yield 0, 0
-    for ring in count(1):
-        for along in sorted(range(-ring + 1, ring + 1), key=abs):
-            yield from ((along, ring), (ring, -along), (-ring, along), (-along, -ring))
+    return chain.from_iterable(map(_ring, count()))
+
+
+@lru_cache(128)
+def _ring(radius: int) -> list[tuple[int, int]]:
+    steps = sorted(range(-radius + 1, radius + 1), key=abs)
+    sides = (((at, radius), (radius, -at), (-radius, at), (-at, -radius)) for at in steps)
+    return list(chain(*sides)) or [(0, 0)]
 
 
 def _fit(centres: Floats, sizes: Floats, canvas: Floats, most: float = 1.0) -> float:

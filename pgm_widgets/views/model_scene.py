@@ -153,10 +153,10 @@ def _placed_nodes(model: DiscreteModel, compact: bool) -> list[Node]:
 
 def _node(model: DiscreteModel, name: str, compact: bool = False) -> Node:
     states, meta = model.states(name), model.meta
-    dashed, kind = name in model.unobserved, _DRAWN_KINDS.get(model.kind(name), "")
+    dashed, kind = name in model.unobserved, _DRAWN_KINDS.get(its_kind := model.kind(name), "")
     if kind == "utility":
         return Node(name, name, "box", detail=_UTILITY_DETAIL, kind=kind)
-    continuous = model.kind(name) == "continuous"
+    continuous = its_kind == "continuous"
     if not (states or continuous):
         return Node(name, name, "box" if kind else "ellipse", dashed=dashed, kind=kind)
     about = "\n".join(filter(None, [meta.titles.get(name), meta.comments.get(name)]))

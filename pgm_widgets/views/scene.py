@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -58,6 +58,13 @@ _ROOMY = Measures(24, 18, 7, 220, 130, 24)
 _COMPACT = Measures(17, 15, 4, 170, 130, 12)
 
 
+@lru_cache(4096)
+def _rows(states: tuple[str, ...], widest: float) -> tuple[tuple[str, ...], float]:
+    """The labels, and the width of the longest. Many nodes have the same states."""
+    labels = tuple(shortened(state, widest) for state in states)
+    return labels, max(map(text_width, labels), default=0)
+
+
 @dataclass(frozen=True)
 class Node:
     """A shape centred on (x, y), as large as its text needs."""
@@ -92,23 +99,22 @@ class Node:
         has_detail = self.detail and self.shape in ("ellipse", "box") and self.kind != "utility"
         return [] if self.shape == "square" else [self.label, *[self.detail] * bool(has_detail)]
 
-    @cached_property
+    @property
     def row_labels(self) -> tuple[str, ...]:
-        widest = self.measures.widest_state
-        return tuple(shortened(state, widest) for state in self.states[:MOST_STATES])
+        return _rows(self.states[:MOST_STATES], self.measures.widest_state)[0]
 
     @property
     def shown(self) -> int:
         """How many states have a row. If not all, they are the likeliest, above a footer."""
         return _FOLDED_ROWS if len(self.states) > self.measures.most_rows else len(self.states)
 
-    @cached_property
+    @property
     def quantities(self) -> Quantities | None:
         """What its states stand for, if it has a row for their mean. Of 0 and 1, a bar says it."""
-        is_telling = len(self.states) <= MOST_STATES and set(self.states) != {"0", "1"}
         # Nodes are compact where a network would not otherwise fit, so they have no row to spare.
-        has_row = is_telling and not (self.kind or self.compact)
-        return quantities_of(tuple(self.states)) if has_row else None
+        if self.kind or self.compact or len(self.states) > MOST_STATES:
+            return None
+        return None if set(self.states) == {"0", "1"} else quantities_of(tuple(self.states))
 
     @property
     def plot(self) -> Box:
@@ -125,7 +131,8 @@ class Node:
             padding = self.measures.padding
             if self.continuous:
                 return round(max(title + 2 * padding, _DENSITY_SIZES[self.compact][0]))
-            row = max(map(text_width, self.row_labels), default=0) + _PERCENTAGE + padding
+            row = _rows(self.states[:MOST_STATES], self.measures.widest_state)[1]
+            row += _PERCENTAGE + padding
             if self.kind:
                 title, row = title + _LONGER_AMOUNT, row + _LONGER_AMOUNT
             row = max(row, 80) if self.compact else row + _BAR

@@ -138,6 +138,8 @@ def doubtful_commas(script: Script, model: Model) -> list[str]:
     domain = model.domain
     for statement in script:
         is_factor = isinstance(statement, Table) and not statement.conditional
+        if not (is_factor or statement.findings):
+            continue
         measured = [
             statement.lines[at]
             for at, (variable, _) in statement.findings.items()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from operator import mul
 from typing import Any, get_args
 
 from pgm_widgets.core.errors import SettingError, suggestion
@@ -100,10 +101,10 @@ def evident_kind(script: Script) -> str:
                 if (sign.text != "--") != statement.directed:
                     raise statement.mistake(_MIXED, sign)
             sizes = list(map(len, statement.groups))
-            if (links := links + sum(map(int.__mul__, sizes, sizes[1:]))) > MAX_LINKS:
+            if (links := links + sum(map(mul, sizes, sizes[1:]))) > MAX_LINKS:
                 raise statement.mistake(f"This is past the limit of {MAX_LINKS:,} arcs or edges.")
             (directed if statement.directed else undirected).append(statement)
-        elif isinstance(statement, say.Table | say.GridDeclaration | say.Coefficient):
+        elif isinstance(statement, (say.Table, say.GridDeclaration, say.Coefficient)):
             (directed if getattr(statement, "conditional", 0) else undirected).append(statement)
         elif getattr(statement, "kind", "") in ("decision", "utility"):
             directed.append(statement)

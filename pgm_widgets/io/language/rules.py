@@ -17,6 +17,7 @@ from pgm_widgets.io.language.table_rows import (
     RowIndex,
     cells_of,
     check_state,
+    plain_table,
     read_entries,
     read_numbers,
     read_table,
@@ -33,13 +34,19 @@ def read_body(table: Table, axes: Axes) -> Floats | Rule | Normal:
     last = table.last_read[:]
     if last and last[0] == axes:
         return last[1]
+    body: Any = None if table.rule or table.is_equation else plain_table(table, axes)
+    if body is None:
+        body = _read_in_full(table, axes)
+    table.last_read[:] = axes, body
+    return body
+
+
+def _read_in_full(table: Table, axes: Axes) -> Floats | Rule | Normal:
     with table.blamed():
         if not is_noisy(table):
             check_table_size(table.title, shape_of(table, axes))
         read = read_normal_table if table.is_equation else read_table
-        body = _read_rule(table, table.rule, axes) if table.rule else read(table, axes)
-    table.last_read[:] = axes, body
-    return body
+        return _read_rule(table, table.rule, axes) if table.rule else read(table, axes)
 
 
 def shape_of(table: Table, axes: Axes) -> list[int]:

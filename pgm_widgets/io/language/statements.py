@@ -14,6 +14,7 @@ from pgm_widgets.io.language.words import Word, outline
 Words = tuple[Word, ...]
 INDENT = "    "
 FORMULAS = ("normal", "poisson", "stationary")
+_NORMAL = re.compile(r"(?i)normal\b")
 
 
 class Mistake(Exception):
@@ -151,10 +152,10 @@ class Table(Statement):
         """`P(B | A) = ?` gives the parents and leaves the numbers open."""
         return self.numbers is not None and self.numbers.text.strip() in ("?", "？")
 
-    @cached_property
+    @property
     def is_normal(self) -> bool:
         if self.numbers is not None:
-            return bool(re.match(r"(?i)normal\b", self.numbers.text))
+            return bool(_NORMAL.match(self.numbers.text))
         return not self.rule and self._first_row_calls("normal")
 
     @property
@@ -182,7 +183,7 @@ class Table(Statement):
     def is_formula(self) -> bool:
         return bool(self.formula)
 
-    @property
+    @cached_property
     def is_equation(self) -> bool:
         """Whether this is the table of a continuous variable in a static model."""
         return self.is_normal and self.conditional and not (self.is_utility or self.is_formula)

@@ -14,6 +14,7 @@ from pgm_widgets.core.domain import States
 from pgm_widgets.core.errors import ModelError, listing, suggestion
 from pgm_widgets.core.rounding import SlippedTable, has_slipped, is_off
 from pgm_widgets.core.tables import (
+    MAX_AXES,
     ROW_SUM_KEPT,
     ROW_SUM_RENORMALISED,
     Axes,
@@ -187,8 +188,6 @@ class RowIndex:
 
 def read_table(table: Table, axes: Axes) -> Floats:
     """The numbers of `table`, with an axis per variable; a conditional table's are normalised."""
-    if (plain := _plain_table(table, axes)) is not None:
-        return plain
     if table.numbers is not None:
         values, lines = _single_row(table, table.numbers, axes), {0: 0}
     elif len(axes) < 2:
@@ -217,13 +216,13 @@ def read_table(table: Table, axes: Axes) -> Floats:
             raise table.mistake(reason, row_cells(table, at)[0], at) from None
 
 
-def _plain_table(table: Table, axes: Axes) -> Floats | None:
+def plain_table(table: Table, axes: Axes) -> Floats | None:
     """A short cut for a whole table as `to_text` writes it: in order, and with nothing to judge."""
     states = [states for _, states in axes]
     shape = list(map(len, states))
     if table.numbers and len(axes) == 1:
         tails = [table.numbers.text]
-    elif len(axes) > 1 and len(table.lines) - 1 == prod(shape[:-1]):
+    elif 1 < len(axes) <= MAX_AXES and len(table.lines) - 1 == prod(shape[:-1]):
         heads, _, tails = zip(*map(str.partition, table.lines[1:], repeat(":")), strict=True)  # type: ignore[assignment]
         if "\n".join(map(str.lstrip, heads)) != _labels(*states[:-1]):
             return None

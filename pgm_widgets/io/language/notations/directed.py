@@ -101,16 +101,16 @@ def read_arcs(script: Script) -> Arcs:
             raise table.mistake(f"{child.full} already has a table. Keep one of them.", child)
         parents = headers[child.full] = {}
         for parent in table.scope[:-1]:
-            if parent.full in parents or parent.full == child.full:
-                raise table.mistake(f"{table.title} names {parent.full} twice.", parent)
-            parents[parent.full] = table, parent
+            if (name := parent.full) in parents or name == child.full:
+                raise table.mistake(f"{table.title} names {name} twice.", parent)
+            parents[name] = table, parent
     drawn: Arcs = {}
     for links in each(script, Links):
         for parent, child in links.pairs:
-            if child.full not in headers:
+            if (named := headers.get(child.full)) is None:
                 drawn.setdefault(child.full, {}).setdefault(parent.full, (links, child))
-            elif parent.full not in headers[child.full]:
-                given = ", ".join([*headers[child.full], parent.full])
+            elif parent.full not in named:
+                given = ", ".join([*named, parent.full])
                 raise links.mistake(
                     f"The table of {child.full} lacks the parent {parent.full}. Remove the arc "
                     f"{parent.full} -> {child.full}, or write the table P({child.full} | {given}).",
