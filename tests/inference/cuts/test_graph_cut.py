@@ -106,9 +106,9 @@ def test_a_dense_graph_agrees_with_the_minimum_cut_of_networkx():
     assert -best.log_score == pytest.approx(nx.minimum_cut_value(graph, "source", "sink"))
 
 
-@pytest.mark.parametrize("states", [2, 3])
-def test_pieces_and_threads_change_nothing(states):
-    grid, found = image(190, states, coupling=0.8), []
+@pytest.mark.parametrize(("states", "coupling"), [(2, 0.8), (2, 2.5), (3, 0.8)])
+def test_pieces_and_threads_change_nothing(states, coupling):
+    grid, found = image(170, states, coupling), []
     for threads in (1, 3):
         pgm.set_threads(threads)
         try:
@@ -176,6 +176,13 @@ def test_the_paths_carry_what_the_cut_costs():
         for a, b in arcs:
             rooms[a, b] -= path.amount
             rooms[b, a] = rooms.get((b, a), 0) + path.amount
+
+
+@pytest.mark.parametrize("coupling", [0.5, 4])
+def test_the_shortcuts_send_the_same_flow(coupling):
+    runs = [pgm.start(image(12, 2, coupling), engine=e, task="most_probable") for e in ENGINES]
+    quick, plain = (list(iter(run.step, None))[-1] for run in runs)
+    assert quick.flow == pytest.approx(plain.flow) and quick.sink_side == plain.sink_side
 
 
 @pytest.mark.parametrize(

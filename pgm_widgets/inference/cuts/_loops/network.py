@@ -8,6 +8,9 @@ from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.core.jit import innermost, kernel, lean_kernel
 from pgm_widgets.inference.cuts._loops.paths import Indices, Network
 
+# One edge in so many tells whether most have that many times the room that their nodes can use.
+_SAMPLED, _ROOMY = 37, 2.0
+
 
 class Terms(NamedTuple):
     """The logs that add up to a score. Variable v has `own[v]`, with an entry per label.
@@ -93,15 +96,29 @@ def _split(
 @lean_kernel
 def fill_short_paths(network: Network, terms: Terms) -> float:
     """Fill each path that has one edge between the source and the sink. Return the flow sent."""
+    roomy = 0
+    for edge in range(0, len(terms.first), _SAMPLED):
+        is_roomy = network.room[2 * edge] > _ROOMY * abs(network.supply[terms.first[edge]])
+        roomy += 1 if is_roomy else -1
+    # Where edges are strong, paths are long. Few large supplies need far fewer than many small.
+    flow = _sweep(network, terms, True) if roomy > 0 else 0.0
+    return flow + _sweep(network, terms, False)
+
+
+@innermost
+def _sweep(network: Network, terms: Terms, gathers: bool) -> float:
+    """To gather, a node hands its neighbour all its supply if that fits. No cut's cost changes."""
     room, supply, first, second, flow = network.room, network.supply, terms.first, terms.second, 0.0
     for edge in range(len(first)):
         one, other = supply[first[edge]], supply[second[edge]]
-        if (min(one, other) < 0) & (max(one, other) > 0):
-            out, back = room[2 * edge], room[2 * edge + 1]
-            amount = max(min(min(one, -other), out), 0.0) - max(min(min(-one, other), back), 0.0)
-            supply[first[edge]], supply[second[edge]] = one - amount, other + amount
-            room[2 * edge], room[2 * edge + 1] = out - amount, back + amount
+        out, back = room[2 * edge], room[2 * edge + 1]
+        amount = max(min(min(one, -other), out), 0.0) - max(min(min(-one, other), back), 0.0)
+        if gathers and (one < out) & (-one < back):
+            flow, amount = flow + max(min(one, -other), min(-one, other), 0.0), one
+        else:
             flow += abs(amount)
+        supply[first[edge]], supply[second[edge]] = one - amount, other + amount
+        room[2 * edge], room[2 * edge + 1] = out - amount, back + amount
     return flow
 
 

@@ -60,7 +60,10 @@ class Trees(NamedTuple):
 
 @lean_kernel
 def plant(network: Network, trees: Trees, search: Ints) -> None:
-    """Make a root of each node with room to a terminal, and hang the others from them."""
+    """Make a root of each node with room to a terminal, and hang the others from them.
+
+    Only those others are woken. If an arc with room may join the two trees, `wake` one of its ends.
+    """
     start, neighbours, arcs, room, supply = network
     sides, parent, link, depth, checked, next_active, _ = trees
     low, high = search[LOW], search[HIGH]
@@ -73,7 +76,7 @@ def plant(network: Network, trees: Trees, search: Ints) -> None:
         if sides[node] == FREE:
             for slot in _slots(start, node):
                 other = neighbours[slot]
-                if low <= other < high and sides[other] != FREE:
+                if _within(other, low, high) and sides[other] != FREE:
                     arc = arcs[slot] ^ sides[other] ^ 1
                     if room[arc] > 0:
                         sides[node], parent[node], link[node] = sides[other], other, arc
@@ -140,13 +143,13 @@ def _grow(network: Network, trees: Trees, search: Ints) -> int:
             for slot in _slots(start, node):
                 other, arc = neighbours[slot], arcs[slot] ^ side
                 operations += 1
-                if not (low <= other < high and room[arc] > 0):
+                if not _all(_within(other, low, high), room[arc] > 0, sides[other] != side):
                     continue
                 if sides[other] == FREE:
                     sides[other], parent[other], link[other] = side, node, arc
                     depth[other] = depth[node] + 1
                     _activate(trees, search, other)
-                elif sides[other] != side:
+                else:
                     search[TAIL + side], search[HEAD - side], search[BRIDGE] = node, other, arc
                     return operations
         search[FIRST], next_active[node] = next_active[node], IDLE
@@ -194,11 +197,12 @@ def _adopt(network: Network, trees: Trees, search: Ints, orphan: int) -> int:
         least, best = END, node
         for slot in _slots(start, node):
             other, arc = neighbours[slot], arcs[slot] ^ side ^ 1
-            if low <= other < high and sides[other] == side and room[arc] > 0:
+            is_kin = (sides[other] == side) & (parent[other] != node)
+            if _all(_within(other, low, high), is_kin, room[arc] > 0):
                 steps = _depth(trees, other, now)
                 if steps < least:
                     least, best, link[node] = steps, other, arc
-                    if steps < depth[node]:
+                    if steps <= depth[node]:
                         break
         if least != END:
             parent[node], checked[node], depth[node] = best, now, least + 1
@@ -206,12 +210,14 @@ def _adopt(network: Network, trees: Trees, search: Ints, orphan: int) -> int:
             sides[node] = FREE
             for slot in _slots(start, node):
                 other = neighbours[slot]
-                if low <= other < high and sides[other] != FREE:
-                    if room[arcs[slot] ^ sides[other] ^ 1] > 0:
-                        _activate(trees, search, other)
-                    if parent[other] == node:
-                        parent[other], next_orphan[other] = NOBODY, END
-                        next_orphan[last], last = other, other
+                if not _within(other, low, high):
+                    continue
+                has_room = room[arcs[slot] ^ (sides[other] & 1) ^ 1] > 0
+                if _all(sides[other] != FREE, has_room, trees.next_active[other] == IDLE):
+                    _activate(trees, search, other)
+                if parent[other] == node:
+                    parent[other], next_orphan[other] = NOBODY, END
+                    next_orphan[last], last = other, other
         node, operations = next_orphan[node], operations + 16
     return operations
 
@@ -233,3 +239,17 @@ def _depth(trees: Trees, node: int, now: int) -> int:
         checked[node], depth[node] = now, steps
         steps, node = steps - 1, parent[node]
     return total
+
+
+@innermost
+def _within(node: int, low: int, high: int) -> bool:
+    return (low <= node) & (node < high)
+
+
+@innermost
+def _all(first: bool, second: bool, third: bool) -> bool:
+    """One branch in place of three, each of which the processor would often guess wrongly.
+
+    All three are worked out. What is read of another thread's node is then ignored.
+    """
+    return first & second & third
