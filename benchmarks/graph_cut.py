@@ -2,9 +2,10 @@
 
 Ours is `to_image(grid, most_probable(grid))` on a new `pgm.grid` each time, so making the model and
 choosing the engine are counted. PyMaxflow gets its logs ready-made and its memory reserved, and
-runs `add_grid_edges`, `add_grid_tedges`, `maxflow` and `get_grid_segments`. "With names" also reads
-`.states`, a dict with an entry per pixel. Other graphs are a `MarkovNet` that has been asked once
-before, beside `add_edges`. Times are the best of a few, taken in turns; energies are compared.
+runs `add_grid_edges`, `add_grid_tedges`, `maxflow` and `get_grid_segments`. "Asked again" keeps the
+grid, as a card does: the flow is found afresh. "With names" also reads `.states`, a dict with an
+entry per pixel. Other graphs are a `MarkovNet` that has been asked once before, beside `add_edges`.
+Times are the best of a few, taken in turns; energies are compared.
 
 A stroke is timed in JupyterLab in headless Chromium, from a pointer's event to the frame after the
 cell under it has the brush's colour in the new answer.
@@ -12,6 +13,7 @@ cell under it has the brush's colour in the new answer.
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from unittest.mock import patch
 
 import maxflow
 import numpy as np
@@ -20,6 +22,7 @@ from scipy.spatial import Delaunay
 
 import pgm_widgets as pgm
 from benchmarks.harness import Table, duration, ratio, timed
+from pgm_widgets.core import threads
 from tests.browser.chromium import chromium
 from tests.browser.lab import Lab
 
@@ -85,9 +88,9 @@ def _in_turns(*works: Callable[[], object]) -> list[float]:
 
 
 def _on_one_thread(work: Callable[[], object]) -> None:
-    pgm.set_threads(1)
-    work()
-    pgm.set_threads(None)
+    # `set_threads` would also drop the pool, and the next timing would pay for a new one.
+    with patch.object(threads, "thread_count", lambda: 1):
+        work()
 
 
 def _our_image(unary: np.ndarray, pairwise: np.ndarray, engine=None, named=False) -> np.ndarray:
@@ -119,9 +122,11 @@ def _images() -> Table:
             peer = partial(_peer_cut, odds, 2 * odds.size, add_edges)
             found = [energy_of_grid_labeling(costs, apart, f().astype(int)) for f in (ours, peer)]
             assert np.isclose(*found, rtol=1e-11), (title, found)
-            theirs, *times = _in_turns(
-                peer, ours, partial(_on_one_thread, ours), partial(ours, named=True)
+            alone, again = (
+                partial(_on_one_thread, ours),
+                partial(pgm.most_probable, pgm.grid(*ours.args)),
             )
+            theirs, *times = _in_turns(peer, ours, alone, again, partial(ours, named=True))
             ratios = [ratio(theirs, time) for time in times]
             rows.append(
                 [f"{side}²", title, coupling, duration(theirs), duration(times[0]), *ratios]
@@ -134,6 +139,7 @@ def _images() -> Table:
         "Ours",
         "Speed",
         "One thread",
+        "Asked again",
         "With names",
     ]
     return Table("Two states", columns, rows, "Every energy equals PyMaxflow's.")

@@ -27,6 +27,8 @@ from pgm_widgets.models.static import DiscreteModel
 
 # A piece's arrays should fit a core's cache, and few edges should leave it.
 _PIECE_NODES, _MOST_PIECES, _MOST_LEAVING = 8192, 16, 0.15
+# With so few nodes left empty by the short paths, or so few paths, a thread is not worth waking.
+_FEW_FREE_NODES, _FEW_PATHS = 12_000, 200
 
 
 class Search:
@@ -90,12 +92,14 @@ class Flow:
         """Pieces share no arc, so each can have a thread. Then so can each half of the graph."""
         bounds, middle = self._bounds, (len(self._bounds) - 1) // 2
         pieces = [self._among(*ends) for ends in pairwise(bounds)]
-        in_parallel(lambda piece: (piece.plant(), piece.augment()), pieces)
-        yield from _fill([piece for piece in pieces if not piece.is_over()])
+        is_busy = np.count_nonzero(self.network.supply == 0) > _FEW_FREE_NODES
+        for piece in pieces:
+            piece.plant()
+        yield from _fill(pieces, is_busy)
         halves = [self._among(0, bounds[middle]), self._among(bounds[middle], bounds[-1])]
         for half, parts in zip(halves, (pieces[:middle], pieces[middle:]), strict=True):
             half.take_over(parts, self._border)
-        yield from _fill(halves)
+        yield from _fill(halves, is_busy)
         return halves
 
     def next_path(self) -> tuple[list[int], list[float]]:
@@ -118,11 +122,15 @@ class Flow:
         return Search(self.network, self._trees, low, high)
 
 
-def _fill(searches: list[Search]) -> Pausing[None]:
-    while searches:
+def _fill(searches: list[Search], is_busy: bool) -> Pausing[None]:
+    if is_busy:
+        in_parallel(Search.augment, searches)
+    else:
+        for search in searches:
+            search.augment(_FEW_PATHS)
+    while searches := [search for search in searches if not search.is_over()]:
         yield
         in_parallel(Search.augment, searches)
-        searches = [search for search in searches if not search.is_over()]
 
 
 def _plan(terms: Terms) -> tuple[Arcs, list[int], Indices]:

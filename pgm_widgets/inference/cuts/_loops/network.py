@@ -8,7 +8,7 @@ from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.core.jit import innermost, kernel, lean_kernel
 from pgm_widgets.inference.cuts._loops.paths import Indices, Network
 
-# One edge in so many tells whether most have that many times the room that their nodes can use.
+# One edge in so many tells whether most have that many times the room that a node can use.
 _SAMPLED, _ROOMY = 37, 2.0
 
 
@@ -96,21 +96,27 @@ def _split(
 @lean_kernel
 def fill_short_paths(network: Network, terms: Terms) -> float:
     """Fill each path that has one edge between the source and the sink. Return the flow sent."""
-    roomy = 0
+    roomy = calm = 0
     for edge in range(0, len(terms.first), _SAMPLED):
-        is_roomy = network.room[2 * edge] > _ROOMY * abs(network.supply[terms.first[edge]])
-        roomy += 1 if is_roomy else -1
+        one, other = network.supply[terms.first[edge]], network.supply[terms.second[edge]]
+        roomy += 1 if network.room[2 * edge] > _ROOMY * abs(one) else -1
+        calm += -3 if one * other < 0 else 1
     # Where edges are strong, paths are long. Few large supplies need far fewer than many small.
-    flow = _sweep(network, terms, True) if roomy > 0 else 0.0
-    return flow + _sweep(network, terms, False)
+    flow = _sweep(network, terms, True, False) if roomy > 0 else 0.0
+    return flow + _sweep(network, terms, False, calm > 0 or roomy > 0)
 
 
 @innermost
-def _sweep(network: Network, terms: Terms, gathers: bool) -> float:
-    """To gather, a node hands its neighbour all its supply if that fits. No cut's cost changes."""
+def _sweep(network: Network, terms: Terms, gathers: bool, skips: bool) -> float:
+    """To gather, a node hands its neighbour all its supply if that fits. No cut's cost changes.
+
+    Skipping the edges that have nothing to carry pays only if they are the great majority.
+    """
     room, supply, first, second, flow = network.room, network.supply, terms.first, terms.second, 0.0
     for edge in range(len(first)):
         one, other = supply[first[edge]], supply[second[edge]]
+        if skips and not (min(one, other) < 0) & (max(one, other) > 0):
+            continue
         out, back = room[2 * edge], room[2 * edge + 1]
         amount = max(min(min(one, -other), out), 0.0) - max(min(min(-one, other), back), 0.0)
         if gathers and (one < out) & (-one < back):
