@@ -3,10 +3,12 @@
 import signal
 from threading import Timer
 
+import numba
 import numpy as np
 import pytest
 
 import pgm_widgets as pgm
+from pgm_widgets.core.arguments import suggests_options
 
 ENDLESS = [
     (pgm.Enumeration(), {"max_terms": 1e12}),
@@ -24,3 +26,22 @@ def test_the_next_call_works(engine, endless):
     with pytest.raises(KeyboardInterrupt):
         pgm.infer(model, engine=engine.with_settings(endless))
     np.testing.assert_array_equal(pgm.infer(model, most, engine=engine).probs, before.probs)
+
+
+def test_ctrl_c_stays_itself_while_a_kernel_hands_back_arrays():
+    @numba.njit
+    def arrays(steps):
+        total = 0.0
+        for step in range(steps):
+            total = np.sin(total + step)
+        return np.zeros(1), np.full(1, total)
+
+    arrays(1)
+    usual = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0.02)
+            suggests_options(arrays)(10**7)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, usual)

@@ -38,7 +38,16 @@ def suggests_options(function: Callable[Arguments, Result]) -> Callable[Argument
     def checked(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
         if keywords and not keywords.keys() <= known:
             split(keywords, tuple(known))
-        return function(*arguments, **keywords)
+        try:
+            return function(*arguments, **keywords)
+        except SystemError as error:
+            # numba wraps a Ctrl-C that Python hears while a kernel hands back its arrays.
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            if isinstance(cause, KeyboardInterrupt):
+                raise cause from None
+            raise
 
     return checked
 
