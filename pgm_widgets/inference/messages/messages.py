@@ -15,6 +15,7 @@ from pgm_widgets.core.frozen import writable
 from pgm_widgets.core.run import Pausing
 from pgm_widgets.inference.messages._loops import log_messages
 from pgm_widgets.inference.messages._loops.message_graph import MessageGraph
+from pgm_widgets.inference.messages._loops.tournament import Tournament
 from pgm_widgets.inference.messages.pairs import (
     PairMessages,
     ParallelOdds,
@@ -199,8 +200,8 @@ class LargestFirst(Schedule[Any]):
         plan = messages.plan
         super().__init__(messages, range(plan.edges), damping)
         winners = np.append(np.zeros(plan.edges, np.int64), np.arange(plan.edges))
-        arrivals = np.zeros(plan.variables, np.int64)
-        self._ranking = log_messages.Tournament(np.zeros(plan.edges), winners, arrivals)
+        arrivals, stale = np.zeros(plan.variables, np.int64), np.empty(plan.edges, np.int64)
+        self._ranking = Tournament(np.zeros(plan.edges), winners, arrivals, stale)
         self._loops, self._arrays = loops, (messages.graph, messages.arrays, self._ranking)
         self.cost *= _RANKING_COST
 

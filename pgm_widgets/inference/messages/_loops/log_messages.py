@@ -16,11 +16,10 @@ from pgm_widgets.inference.messages._loops.message_graph import (
     largest,
     normalize_logs,
 )
+from pgm_widgets.inference.messages._loops.tournament import Tournament, enter, list_stale
 
 # A sum below this may have lost terms to underflow, so it is taken again in logs.
 _SAFE_SUM = 1e-280
-# A variable's outgoing messages are ranked again once 1 in this many incoming ones is new.
-_HUB_SHARE = 16
 # The log of an entry so small that a slight change in it may still be a great one for the belief.
 _SMALL = -9.0
 MAXIMIZE = any_bool(True)
@@ -300,46 +299,10 @@ def tell_factors(graph: MessageGraph, logs: LogArrays, first: int, last: int) ->
         _tell_factor(graph, logs, factor)
 
 
-class Tournament(NamedTuple):
-    """Edges by residual. `winners[1]` has the largest, and `winners[len(residuals) + e]` is e."""
-
-    residuals: Floats
-    winners: Ints
-    # By variable: the messages that have arrived since its factors were last told.
-    arrivals: Ints
-
-
-@inner_loop
-def _rank(graph: MessageGraph, logs: LogArrays, ranking: Tournament, edge: int) -> None:
-    enter(ranking, edge, _propose(graph, logs, edge))
-
-
-@innermost
-def enter(ranking: Tournament, edge: int, residual: float) -> None:
-    """Give an edge a new residual, and play its matches again."""
-    residuals, winners = ranking.residuals, ranking.winners
-    residuals[edge] = residual
-    node = (len(residuals) + edge) // 2
-    while node > 0:
-        left, right = winners[2 * node], winners[2 * node + 1]
-        winners[node] = left if residuals[left] >= residuals[right] else right
-        node //= 2
-
-
-@innermost
-def is_news(ranking: Tournament, variable: int, degree: int) -> bool:
-    """Count an arrival. Ranking all of a hub's messages again at each would take quadratic time."""
-    ranking.arrivals[variable] += 1
-    if ranking.arrivals[variable] * _HUB_SHARE < degree:
-        return False
-    ranking.arrivals[variable] = 0
-    return True
-
-
 @lean_kernel
 def rank(graph: MessageGraph, logs: LogArrays, ranking: Tournament, first: int, last: int) -> None:
     for edge in range(first, last):
-        _rank(graph, logs, ranking, edge)
+        enter(ranking, edge, _propose(graph, logs, edge))
 
 
 @lean_kernel
@@ -352,14 +315,6 @@ def send_largest(
         edge = ranking.winners[1]
         residual = max(residual, _propose(graph, logs, edge))
         _accept(graph, logs, edge, logs.messages, damping, True)
-        _rank(graph, logs, ranking, edge)
-        variable = graph.edge_variable[edge]
-        first, last = graph.edge_start[variable], graph.edge_start[variable + 1]
-        if not is_news(ranking, variable, last - first):
-            continue
-        for link in range(first, last):
-            factor = graph.edge_factor[link]
-            for slot in range(graph.scope_start[factor], graph.scope_start[factor + 1]):
-                if graph.scope_edges[slot] != link and (link != edge or last - first > _HUB_SHARE):
-                    _rank(graph, logs, ranking, graph.scope_edges[slot])
+        for at in range(list_stale(graph, ranking, edge)):
+            enter(ranking, ranking.stale[at], _propose(graph, logs, ranking.stale[at]))
     return residual

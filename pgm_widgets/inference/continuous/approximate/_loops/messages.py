@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.core.jit import inner_loop, innermost, lean_kernel
-from pgm_widgets.inference.messages._loops.log_messages import Tournament, enter, is_news
 from pgm_widgets.inference.messages._loops.message_graph import MessageGraph
+from pgm_widgets.inference.messages._loops.tournament import Tournament, enter, list_stale
 
 # Taking a message out of a belief leaves too few digits if less than this share is left.
 _SAFE_SHARE = 1e-3
@@ -206,13 +206,6 @@ def send_largest(
     for _ in range(count):
         edge = ranking.winners[1]
         residual = max(residual, _send_one(graph, arrays, edge, arrays.messages, damping, True))
-        _rank(graph, arrays, ranking, edge)
-        variable = graph.edge_variable[edge]
-        links = range(graph.edge_start[variable], graph.edge_start[variable + 1])
-        if is_news(ranking, variable, len(links)):
-            for link in links:
-                factor = graph.edge_factor[link]
-                for slot in range(graph.scope_start[factor], graph.scope_start[factor + 1]):
-                    if graph.scope_edges[slot] != link:
-                        _rank(graph, arrays, ranking, graph.scope_edges[slot])
+        for at in range(list_stale(graph, ranking, edge)):
+            _rank(graph, arrays, ranking, ranking.stale[at])
     return residual
