@@ -17,7 +17,8 @@ from tests.browser.lab import Lab, row
 ROUNDS, WARM_ROUNDS = 15, 2
 CLICK = "Click: observe or retract HRBP = HIGH"
 
-TIME_TO_CHANGE = """(control, watched) => new Promise(resolve => {
+TIME_TO_CHANGE = """(control, watched) => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`${watched} did not change from ${read()}`)), 30000);
     const read = () => document.querySelector(watched)?.dataset.probability;
     const before = read(), began = performance.now();
     const observer = new MutationObserver(() => {
