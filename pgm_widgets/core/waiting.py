@@ -84,4 +84,4 @@ def _bar(layout: str) -> Iterator[Any]:
         try:
             yield bar
         finally:
-            bar.n = bar.total  # A notebook leaves on show any bar that is not full.
+            bar.n = 1.0  # A notebook leaves on show any bar that is not full.

@@ -39,7 +39,9 @@ class SearchScenes:
         pattern = found.pattern if isinstance(found, Discovered) else None
         key = (found.model.variables, found.model.arcs, pattern, ended)
         if self._drawn is None or self._drawn[0] != key:
-            ring = ring_scene(found.model.variables, [Edge(*arc, True) for arc in found.model.arcs])
+            ring = ring_scene(
+                found.model.variables, [Edge(*arc, directed=True) for arc in found.model.arcs]
+            )
             if pattern is not None:
                 ring = Scene(ring.nodes, pattern_edges(pattern, dashed=False))
             self._drawn = key, Scene(ring.nodes, class_edges(found)) if ended else ring

@@ -120,7 +120,7 @@ def learn_dynamic_structure(
     return DynamicSearchRun(data, options | {"score": score, "search": search}).finish()
 
 
-class DynamicSearchRun(Run[Fitted]):
+class DynamicSearchRun(Run[Any]):
     """The moves are those of the search on pairs of steps, whose graph is the result meanwhile."""
 
     def __init__(self, data: Any, options: Options) -> None:
@@ -160,7 +160,7 @@ class DynamicSearchRun(Run[Fitted]):
             equivalence_class=_joint_class(model, start, moves),
         )
 
-    def result(self) -> Any:
+    def result(self) -> LearnedOverTime | Learned:
         return self._outcome or self._search.result()
 
 

@@ -34,8 +34,10 @@ class SequenceLearningCard(Timeline):
         options = {name: options[name] for name in options if name not in ASKED}
         data = list(data) if isinstance(data, Iterator) else data
         first, make = begin_learning(model, data, options)
-        is_search = isinstance(first, DynamicSearchRun)
-        self._data = first.panel if is_search else sequences_to_fit(model, data, options)
+        if isinstance(first, DynamicSearchRun):
+            self._data = first.panel
+        else:
+            self._data = sequences_to_fit(model, data, options)
         self._watching: Watching | None = None
         # The data are on show meanwhile, and a mistake in what is asked is raised now.
         self.series = self._first_sequence(asked)

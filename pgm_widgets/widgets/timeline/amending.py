@@ -40,5 +40,5 @@ def amendments(before: Findings, after: Findings) -> dict[str, Any]:
         steps = list(enumerate(zip_longest(before.get(name, ()), after.get(name, ()))))
         changed = {at(name, step): new for step, (old, new) in steps if old != new}
         afresh = {name: None} | {at(name, step): new for step, (_, new) in steps if new is not None}
-        changes |= min(changed, afresh, key=len)
+        changes |= afresh if len(afresh) < len(changed) else changed
     return changes
