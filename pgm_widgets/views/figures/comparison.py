@@ -97,11 +97,13 @@ def time_chart(comparison: Comparison, error: str, quantity: str) -> Chart:
     for standing, colour in _coloured(comparison):
         heights = np.maximum(standing.errors, _LEAST_ERROR) if known else np.array(standing.values)
         shown = np.isfinite(heights)
-        if shown.any():
+        if points := int(shown.sum()):
+            # A dot ends each curve, since that of an engine which stalls may be too short to see.
+            dot = {"size": [0] * (points - 1) + [7], "opacity": 1, "line": {"width": 0}}
             data.append(
                 {"x": 1000 * np.array(standing.times)[shown], "y": heights[shown]}
                 | {"name": _name(standing.label), "line": {"color": colour}}
-                | {"mode": "lines" if shown.sum() > 1 else "markers"}
+                | {"mode": "lines+markers", "marker": dot}
             )
         # An exact engine has no errors of spreads from before it gave the exact answer.
         if count := len(standing.spread_errors):
