@@ -127,3 +127,12 @@ def test_degenerate_data(blank):
 def test_too_few_steps_for_the_lags():
     with pytest.raises(pgm.DataError, match="after 2 whole observations"):
         pgm.fit(pgm.HMM(states=2, emission=pgm.Autoregressive(lags=2)), pd.Series([1.0, 2.0]))
+
+
+@pytest.mark.parametrize("start", [1e9, 1e9 + 1e4, -1e30])
+def test_a_variance_keeps_its_digits_however_far_its_mean_moves(start):
+    seen = 1e9 + np.random.default_rng(0).normal(size=(300, 2))
+    hmm = pgm.HMM([1], [[1]], pgm.Gaussian([[start, 1e9]], 1e50, diagonal=True))
+    fitted = pgm.fit(hmm, seen, max_iterations=1).model.emission
+    assert_allclose(fitted.mean[0], 1e9 + (seen - 1e9).mean(axis=0), rtol=1e-15)
+    assert_allclose(fitted.variances[0], (seen - 1e9).var(axis=0), rtol=1e-12)
