@@ -276,5 +276,5 @@ def _floored(table: Floats) -> Floats:
 
 def _read_only(array: Floats) -> Floats:
     """As a plan's arrays are, or each kernel would be compiled twice."""
-    array.setflags(False)
+    array.setflags(write=False)
     return array

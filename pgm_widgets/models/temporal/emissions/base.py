@@ -97,7 +97,7 @@ class Emission(ABC):
             vars(twin)[part] = values = np.ascontiguousarray(values, np.float64)
             if np.count_nonzero(np.isfinite(values)) < values.size:
                 raise ModelError(f"The fitted {part} must be finite numbers.")
-            values.setflags(False)
+            values.setflags(write=False)
         return twin
 
     @property

@@ -8,6 +8,7 @@ import numpy as np
 
 from pgm_widgets.core.arrays import Bools, Floats
 from pgm_widgets.core.errors import ModelError
+from pgm_widgets.core.frozen import frozen
 from pgm_widgets.models.temporal.emissions.base import Backwards, Emission, Place
 from pgm_widgets.models.temporal.gaussian import (
     COMPONENT,
@@ -131,12 +132,16 @@ class Gaussian(NormalNoise):
             return
         for seen, rows in patterns(values):
             if count := np.count_nonzero(seen):
-                whitened = self._whitened if count == len(seen) else whitening(self.cov, seen)
+                whitened = self._whitened if count == len(seen) else self._whitening(seen)
                 loops.gaussian_log_densities(values, rows, self.mean, *whitened, logs)
 
     @cached_property
     def _whitened(self) -> tuple[Floats, Floats]:
-        return whitening(self.cov, np.ones(self.cov.shape[1], np.bool_))
+        return self._whitening(np.ones(self.cov.shape[1], np.bool_))
+
+    def _whitening(self, seen: Bools) -> tuple[Floats, Floats]:
+        """Always read-only, as a plan would leave it, or the kernel would be compiled twice."""
+        return frozen(whitening(self.cov, seen))
 
     def moments(self, values: Floats, beliefs: Floats, backwards: Backwards) -> Moments:
         mean, cov = np.empty(values.shape), np.empty((*values.shape, values.shape[1]))
