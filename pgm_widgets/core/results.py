@@ -249,8 +249,8 @@ class IndexedMostProbable(MostProbable):
         if not self.states:
             del vars(self)["states"]
 
-    @cached_property
-    def states(self) -> dict[str, str]:  # type: ignore[override]
+    @cached_property  # type: ignore[misc]
+    def states(self) -> dict[str, str]:
         return named_states(self.domain, self.indices.astype(np.int64))
 
 

@@ -56,8 +56,10 @@ def energy_of(model: DiscreteModel) -> Energy | str:
     def make() -> Energy | str:
         try:
             with np.errstate(divide="ignore", invalid="ignore"):
-                is_image = isinstance(model, Grid) and len(model.cell_states) > 1
-                energy = _of_grid(model) if is_image else _of_factors(model)  # type: ignore[arg-type]
+                if isinstance(model, Grid) and len(model.cell_states) > 1:
+                    energy = _of_grid(model)
+                else:
+                    energy = _of_factors(model)
                 return (_attractive if energy.label_count == 2 else _metric)(energy, model.domain)
         except ModelError as refusal:
             return str(refusal)
@@ -69,7 +71,7 @@ def _of_grid(grid: Grid) -> Energy:
     """The same as `_of_factors`, without a table for every edge."""
     grid.require_complete()
     count, (first, second) = len(grid.cell_states), grid.edge_ends(np.uint32)
-    tables = np.empty((0, count, count)) if not len(first) else np.log([grid.pairwise])
+    tables = np.log(np.asarray(grid.pairwise))[None] if len(first) else np.empty((0, count, count))
     own = np.log(grid.unary.reshape(-1, count), order="C")
     return Energy(Terms(own, first, second, np.zeros(len(first), np.uint32), tables))
 

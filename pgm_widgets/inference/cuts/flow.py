@@ -92,7 +92,7 @@ class Flow:
         """Pieces share no arc, so each can have a thread. Then so can each half of the graph."""
         bounds, middle = self._bounds, (len(self._bounds) - 1) // 2
         pieces = [self._among(*ends) for ends in pairwise(bounds)]
-        is_busy = np.count_nonzero(self.network.supply == 0) > _FEW_FREE_NODES
+        is_busy = int(np.count_nonzero(self.network.supply == 0)) > _FEW_FREE_NODES
         for piece in pieces:
             piece.plant()
         yield from _fill(pieces, is_busy)

@@ -175,7 +175,7 @@ class _CutRun(_FlowRun):
         rooms = graph.room[: 2 * MOST_LISTED].tolist()
         return NetworkBuilt(
             tuple((name, states[a], states[b], supply) for supply, name, states, a, b in nodes),
-            tuple(zip(*ends, rooms[::2], rooms[1::2], strict=True)),  # type: ignore[arg-type]
+            tuple(zip(*ends, rooms[::2], rooms[1::2], strict=True)),
             max(len(domain), len(edges.first)) <= MOST_LISTED,
         )
 
@@ -212,7 +212,7 @@ class _ExpansionRun(_FlowRun):
             flow.offer(self._labels, offered)
             yield from flow.begin(self._engine.shortcuts)
             while not flow.search.is_over():
-                yield
+                yield None
                 flow.search.augment()
             yield _one_move(partial(self._expand, offered, flow.sink_side()), self._expanded)
             if self._settled == count:

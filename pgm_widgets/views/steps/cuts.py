@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 from math import inf
+from typing import Any
 
 from pgm_widgets.core.errors import listing
 from pgm_widgets.core.results import rounded
@@ -95,9 +96,8 @@ def _(step: CutFound, model: DiscreteModel) -> Explanation:
     )
     constant, flow = tex_number(step.log_score + step.flow, 6), tex_number(step.flow, 6)
     score = rf"\log \text{{score}} = {constant} - {flow} = {tex_number(step.log_score, 6)}"
-    return Explanation(
-        "Read off the minimum cut", text, (score,), lit=step.sink_side, lit_edges=step.edges
-    )
+    lit, cut = _if_whole(step.sink_side, step.sink_count), _if_whole(step.edges, step.edge_count)
+    return Explanation("Read off the minimum cut", text, (score,), lit=lit, lit_edges=cut)
 
 
 @explain_step.register
@@ -115,7 +115,13 @@ def _(step: Expanded, model: DiscreteModel) -> Explanation:
     else:
         text += f"No set gains, so the log score stays at {rounded(step.log_score)}."
     text += " The run ends when no state's expansion gains."
-    return Explanation(f"Cycle {step.cycle}: expand {step.state}", text, lit=step.changed)
+    title = f"Cycle {step.cycle}: expand {step.state}"
+    return Explanation(title, text, lit=_if_whole(step.changed, step.count))
+
+
+def _if_whole(listed: tuple[Any, ...], count: int) -> tuple[Any, ...]:
+    """Lighting only the first of them would mislead."""
+    return listed if len(listed) == count else ()
 
 
 def _capacity(amount: float) -> str:

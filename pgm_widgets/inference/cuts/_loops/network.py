@@ -75,7 +75,7 @@ def set_capacities(network: Network, terms: Terms, labels: Indices, offered: int
 
 @innermost
 def _split(
-    tables: Floats, table: int, row: int, column: int, new: int
+    tables: Floats, table: int, row: int, column: int, new: np.uint32
 ) -> tuple[float, float, float, float]:
     """An edge's capacity each way, and what it adds to the supply of each of its variables.
 

@@ -8,7 +8,7 @@ minimization in vision".
 Room is tested by `> 0` alone. Infinite flow leaves NaN behind, which then counts as no room.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -115,7 +115,7 @@ def augment(
 
 
 @innermost
-def _slots(start: Indices, node: int) -> range:
+def _slots(start: Indices, node: Any) -> range:
     return range(np.uint64(start[node]), np.uint64(start[node + 1]))
 
 
@@ -157,7 +157,7 @@ def _grow(network: Network, trees: Trees, search: Ints) -> int:
 
 
 @innermost
-def _fill(network: Network, trees: Trees, search: Ints) -> tuple[float, int, int]:
+def _fill(network: Network, trees: Trees, search: Ints) -> tuple[float, Any, int]:
     """Send all that the path can carry. Return that, the first of its orphans, and its length."""
     room, supply, parent, link = network.room, network.supply, trees.parent, trees.link
     bridge = search[BRIDGE]
