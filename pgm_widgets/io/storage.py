@@ -24,8 +24,6 @@ _USUAL_ENCODINGS = (
 )
 # XML may name any encoding, and chardet takes its word.
 _DECLARES_ENCODING = re.compile(rb"<\?xml[^>]*encoding")
-_DECLARES_UTF_8 = re.compile(rb"""(?i)<\?xml[^>]*encoding=["'](utf-8|us-ascii)["']""")
-_PLAIN_BYTES = bytes(range(32, 127)) + b"\t\n\r"
 
 
 class FileError(PGMError, OSError):
@@ -85,14 +83,10 @@ def decoded(
     >>> decoded("Größe,天气".encode(), "sizes.csv")
     ('Größe,天气', 'utf-8')
     """
-    declares = bool(_DECLARES_ENCODING.match(data))
-    # Every encoding that a model's file may have reads these alike, so there is nothing to detect.
-    is_usual = not (encoding or any_alphabet) and (not declares or _DECLARES_UTF_8.match(data))
-    if is_usual and not data.translate(None, _PLAIN_BYTES):
-        encoding = "ascii"
-    if not encoding:
-        import chardet
+    import chardet
 
+    if not encoding:
+        declares = bool(_DECLARES_ENCODING.match(data))
         encoding = chardet.detect(
             data,
             max_bytes=len(data) + 1,
