@@ -280,9 +280,9 @@ def test_keep_leaves_a_dated_series_in_its_call(notebook, typed):
         assert notebook.press("Keep")
         assert typed in notebook.source and f"observe={wanted}" in notebook.source
         old, new = notebook.card, notebook.open(notebook.source)
-        assert new.posterior.times[:30].equals(DAYS)
+        assert new.evidence == old.evidence and new.posterior.times[:30].equals(DAYS)
         assert np.array_equal(new.posterior.smoothed, old.posterior.smoothed)
-        assert notebook.press("Clear")
+        assert notebook.press("Clear") == ("State" in wanted)
 
 
 @pytest.mark.parametrize(

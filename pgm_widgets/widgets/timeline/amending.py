@@ -20,7 +20,7 @@ def amended(model: TemporalModel, evidence: Findings, changes: Any) -> Findings:
         name, step = (key, None) if key in model.variables else split_step(str(key))
         findings = lists.setdefault(checked_name(model, name), [])
         if step is None and finding is None:
-            findings[:] = [None] * len(findings)
+            del lists[name]
         elif step is None or not step.isdecimal():
             raise SettingError(f"In observe=, {key} must name a step, as in {at(name, 3)}.")
         else:
@@ -37,8 +37,18 @@ def amendments(before: Findings, after: Findings) -> dict[str, Any]:
     """
     changes: dict[str, Any] = {}
     for name in {**before, **after}:
-        steps = list(enumerate(zip_longest(before.get(name, ()), after.get(name, ()))))
-        changed = {at(name, step): new for step, (old, new) in steps if old != new}
-        afresh = {name: None} | {at(name, step): new for step, (_, new) in steps if new is not None}
-        changes |= afresh if len(afresh) < len(changed) else changed
+        old, new = before.get(name, []), after.get(name, [])
+        ways = [{name: None} | _by_step(name, [], new)]
+        if len(new) >= len(old):
+            ways.insert(0, _by_step(name, old, new))
+        changes.update(min(ways, key=lambda way: len(way)))
     return changes
+
+
+def _by_step(name: str, old: list[Any], new: list[Any]) -> dict[str, Any]:
+    """A new last step is named even if it has no finding, so that the list gets its length."""
+    return {
+        at(name, step): now
+        for step, (was, now) in enumerate(zip_longest(old, new))
+        if was != now or len(old) <= step == len(new) - 1
+    }

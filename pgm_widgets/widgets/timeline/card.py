@@ -70,15 +70,10 @@ class Timeline(DocumentCard):
 
     def arguments_for(self, question: Question[Any], opening: Question[Any]) -> dict[str, Any]:
         arguments, series = question.differences(opening), self.series
-        if series is None or "evidence" not in arguments or not self._is_on(series, question):
+        if series is None or "evidence" not in arguments or question.times is not series.times:
             return arguments
         del arguments["evidence"]
         return {"observe": amendments(series.evidence, question.evidence), **arguments}
-
-    def _is_on(self, series: Question[Any], question: Question[Any]) -> bool:
-        """Whether `observe=` can lead there: it neither moves the dates nor drops steps."""
-        longest = max(map(len, series.evidence.values()), default=0)
-        return question.times is series.times and question.observations.steps >= longest
 
     def restart(self) -> None:
         asked = self.observations
