@@ -40,7 +40,8 @@ class SearchScenes:
         key = (found.model.variables, found.model.arcs, pattern, ended)
         if self._drawn is None or self._drawn[0] != key:
             ring = ring_scene(
-                found.model.variables, [Edge(*arc, directed=True) for arc in found.model.arcs]
+                found.model.variables,
+                [Edge(tail, head, directed=True) for tail, head in found.model.arcs],
             )
             if pattern is not None:
                 ring = Scene(ring.nodes, pattern_edges(pattern, dashed=False))

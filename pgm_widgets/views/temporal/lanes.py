@@ -203,7 +203,7 @@ def _continuous_lanes(view: View, name: str) -> list[Data]:
         # Means of neighbours would be values that nobody saw, and would hide every outlier.
         steps = np.flatnonzero(~np.isnan(seen))
         steps = steps[outline(seen[steps], 2 * MOST_POINTS)]
-        curves = [Curve("observed", steps + float(view.start), seen[steps]), *curves]
+        curves = [Curve("observed", (view.start + steps).astype(np.float64), seen[steps]), *curves]
         low, high = _range(curves)
         labels = model.emitted_labels if emitted else ()
         label = labels[part] if labels else f"component {part}" * (size > 1)
