@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_widgets.core.arrays import Floats, Ints
+from pgm_widgets.core.arrays import Floats, Ints, any_int
 from pgm_widgets.core.jit import innermost, kernel, subroutine
 from pgm_widgets.core.simd import add, load, multiply, store, subtract
 from pgm_widgets.learning.continuous._moment_loops import BLOCK, add_block
@@ -153,5 +153,5 @@ def spread_rows(
                 ]
                 length = 1 + len(chosen) + len(chosen) ** 2
                 at = plan.record_start[pool] + plan.states[base + way, pool] * length
-                add_block(cells, chosen, np.int64(0), block, records[at:], work)
+                add_block(cells, chosen, any_int(0), block, records[at:], work)
         start = end
