@@ -26,7 +26,7 @@ def starts(sizes: Any) -> Ints:
     [0, 2, 5]
     """
     offsets = np.zeros(len(sizes) + 1, np.int64)
-    np.cumsum(sizes, dtype=np.int64, out=offsets[1:])
+    np.asarray(sizes, np.int64).cumsum(out=offsets[1:])
     return offsets
 
 

@@ -20,10 +20,9 @@ def posteriors(model: Any, rows: Dataset, target: str) -> Floats:
     if model.continuous:
         numbers = np.where([name == target for name in rows.continuous], np.nan, rows.numbers)
         return _mixed_posteriors(model, replace(rows, codes=codes, numbers=numbers), target)
-    # Comparing whole rows as bytes is many times quicker than np.unique along an axis.
-    keys = np.ascontiguousarray(codes).view(f"V{codes.itemsize * codes.shape[1]}").ravel()
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return RowsRun(model, codes[first], target=target).finish().probs[inverse]
+    members, groups = replace(rows, codes=codes).equal_rows()
+    distinct = np.ascontiguousarray(codes)[members]
+    return RowsRun(model, distinct, target=target).finish().probs[groups]
 
 
 def _mixed_posteriors(model: Any, rows: Dataset, target: str) -> Floats:

@@ -188,7 +188,8 @@ class InfluenceDiagram(BayesNet):
         tables = {name: self._cpds.get(name) for name in states}
         for decision, (given, table) in policies.items():
             parents[decision], tables[decision] = given, table
-        return BayesNet(states, parents, tables, meta=self.meta)
+        domain = Domain(tuple(states), tuple(states.values()))
+        return BayesNet(domain, parents, tables, meta=self.meta)
 
     def flat_under(self, policies: Policies) -> FlatFactors:
         """Factor v is the table, utility or policy of variable v, or ones for an open decision."""

@@ -128,9 +128,11 @@ class Elimination(Run[float]):
             return (), certain[allowed[0]]
         cluster = self._bucket(variable)
         row, scope = passes.plan.tree.tables[cluster], passes.scope(cluster).tolist()
-        chosen = np.full(domain.cardinalities[scope], allowed[0])
-        picks = allowed[self._utilities.choices[row[OFFSET] :][: row[SIZE]]]
-        chosen[self._live(scope)] = picks.reshape(passes.plan.restricted.cardinalities[scope])
+        chosen = allowed[self._utilities.choices[row[OFFSET] :][: row[SIZE]]]
+        chosen = chosen.reshape(passes.plan.restricted.cardinalities[scope])
+        if chosen.shape != (shape := tuple(len(domain.states[member]) for member in scope)):
+            picks, chosen = chosen, np.full(shape, allowed[0])
+            chosen[self._live(scope)] = picks
         return tuple(domain.names[member] for member in scope), certain[chosen]
 
     def kept_tables(self) -> tuple[Floats, Floats]:

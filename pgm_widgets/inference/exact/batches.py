@@ -18,8 +18,7 @@ from pgm_widgets.inference.exact.planning.clusters import END, KEPT, RESIDUAL, V
 from pgm_widgets.inference.exact.planning.plans import improved, plan_in_order
 from pgm_widgets.inference.exact.planning.restriction import restrict
 
-# Where the model is cheap, the Python around a batch matters more than the rows' likeness.
-BATCH, _CHEAP_BATCH, _CHEAP_COST = 128, 256, 3e4
+BATCH = 256
 _FEWEST_ROWS, _MOST_SORTED_BY = 16, 16
 # A row by itself is as slow as this cost in a batch: a fixed part, and a part for each variable.
 # With a target, most of the variables are soon found not to matter.
@@ -27,12 +26,12 @@ _COST_OF_A_ROW, _COST_OF_A_VARIABLE, _COST_OF_A_GLANCE = 50_000, 2000, 100
 _LARGEST_COST, _SEARCH_SHARE = 5e7, 0.03
 
 
-def batching(
+def similar_rows_together(
     flat: FlatFactors, order: Ints, codes: NDArray[np.integer[Any]], target: int
-) -> tuple[Ints, int]:
-    """An order of the rows, in which neighbours observe the same variables, and a batch's size."""
+) -> Ints:
+    """An order of the rows in which neighbours observe the same variables of the large clusters."""
     if len(codes) <= BATCH:
-        return np.arange(len(codes)), BATCH
+        return np.arange(len(codes))
     stages = np.zeros_like(order)
     stages[target] = KEPT if target >= 0 else 0
     shape = restrict(flat, np.ones(flat.state_start[-1]))
@@ -55,7 +54,7 @@ def batching(
         # In a Gray code's order, a batch that spans two patterns loses only one variable.
         parity ^= missing[:, best]
         keys = 2 * keys + parity
-    return keys.argsort(kind="stable"), _CHEAP_BATCH if tree.cost < _CHEAP_COST else BATCH
+    return keys.argsort(kind="stable")
 
 
 class Batch:
@@ -87,17 +86,22 @@ class Batch:
         self.cost = self._plan.tree.cost
         self.pays = self.cost < limit
 
-    def log_joint(self) -> Floats:
-        """log Z with a row's evidence, for each state of the target (if any) and each row."""
+    def answers(self) -> tuple[Floats, Floats]:
+        """Each row's log Z, and its marginal of the target: NaN if the row is impossible."""
         passes = self._passes = Passes(self._model, self._likelihoods, self._plan).finish()
         if passes.log_z == -inf:
-            return np.full((1, len(self._codes)), -inf)
+            return np.full(len(self._codes), -inf), np.full((1, 1), np.nan)
         root = self._plan.tree.schedule[-1]
-        logs = passes.log_z + passes.log_scale(root) + passes.log_table(root)
-        return logs.reshape(-1, len(self._codes))
+        logs = passes.log_table(root).reshape(-1, len(self._codes))
+        tops = logs.max(axis=0)
+        with np.errstate(invalid="ignore"):
+            joint = np.exp(logs - tops)
+            sums = joint.sum(axis=0)
+            log_z = passes.log_z + passes.log_scale(root) + tops + np.log(sums)
+            return np.where(tops > -inf, log_z, -inf), (joint / sums).T
 
     def count(self, log_z: Floats, weights: Floats, counts: Floats) -> None:
-        """After `log_joint`, with no target, add the rows' expected counts to `counts`."""
+        """After `answers`, with no target, add the rows' expected counts to `counts`."""
         counted = (log_z > -inf) & (weights > 0)
         if not counted.any():
             return

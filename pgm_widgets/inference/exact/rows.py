@@ -15,14 +15,14 @@ from pgm_widgets.core.run import ForEach, Run, Script, Step
 from pgm_widgets.core.threads import in_parallel, thread_count
 from pgm_widgets.inference.exact._loops import row_by_row
 from pgm_widgets.inference.exact._loops.row_by_row import Focus
-from pgm_widgets.inference.exact.batches import BATCH, Batch, batching
+from pgm_widgets.inference.exact.batches import BATCH, Batch, similar_rows_together
 from pgm_widgets.inference.exact.passes import Passes
 from pgm_widgets.inference.exact.planning.plans import marginals_plan, model_order
 from pgm_widgets.inference.exact.planning.restriction import factors_with_zeros
 from pgm_widgets.models.static import DiscreteModel
 
 # A thread takes this many rows at a time, and counts them apart.
-_PIECE = 4 * BATCH
+_PIECE = 2 * BATCH
 # Rows that cost this much in all take some milliseconds.
 _COST_PER_CALL = 1e7
 
@@ -74,7 +74,7 @@ class RowsRun(Run[RowAnswers]):
         self._probs = np.full(
             (len(codes), 0 if target is None else len(model.states(target))), np.nan
         )
-        self._rows, self._batch = batching(model.flat, self._order, codes, self._focus.target)
+        self._rows = similar_rows_together(model.flat, self._order, codes, self._focus.target)
         self._round: Iterator[int] | None = None
         self.reach_first_loop()
 
@@ -96,7 +96,7 @@ class RowsRun(Run[RowAnswers]):
     def _answer_rows(self, first: int, last: int) -> int:
         """Work for some milliseconds on a round of rows, and return the move that is reached."""
         if self._round is None:
-            self._round = self._answer_round(first, min(last, first + 2 * _PIECE * thread_count()))
+            self._round = self._answer_round(first, min(last, first + 4 * _PIECE * thread_count()))
         if (reached := next(self._round)) > first:
             self._round = None
         return reached
@@ -121,15 +121,14 @@ class RowsRun(Run[RowAnswers]):
     def _answer_piece(self, piece: Ints, counts: Floats) -> Iterator[bool]:
         """Answer the rows that are not costly. Yield True at each pause."""
         flat, target, work = self._model.flat, self._focus.target, 0.0
-        for start in range(0, len(piece), self._batch):
-            rows = piece[start : start + self._batch]
+        for start in range(0, len(piece), BATCH):
+            rows = piece[start : start + BATCH]
             codes, weights = np.ascontiguousarray(self._codes[rows], np.int64), self._weights[rows]
             if (batch := Batch(flat, self._order, codes, target)).pays:
-                log_joint = batch.log_joint()
-                self._log_z[rows] = log_z = np.logaddexp.reduce(log_joint)
+                log_z, probs = batch.answers()
+                self._log_z[rows] = log_z
                 if target >= 0:
-                    with np.errstate(invalid="ignore"):
-                        self._probs[rows] = np.exp(log_joint - log_z).T
+                    self._probs[rows] = probs
                 if len(counts):
                     batch.count(log_z, weights, counts)
                 if (work := work + batch.cost) > _COST_PER_CALL:

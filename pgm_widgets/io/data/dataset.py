@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pgm_widgets.core.arrays import Codes, Floats
+from pgm_widgets.core.arrays import Codes, Floats, Ints
 from pgm_widgets.core.domain import Domain, States
 from pgm_widgets.core.errors import DataError, listing
 from pgm_widgets.core.frames import categorical_frame
@@ -165,6 +165,11 @@ class Dataset:
 
     def distinct(self) -> "Dataset":
         """Equal rows merged into the first of them, with their weights summed."""
+        members, groups = self.equal_rows()
+        return self.take(members).with_weights(np.bincount(groups, self.weights, len(members)))
+
+    def equal_rows(self) -> tuple[Ints, Ints]:
+        """One row of each group of equal rows, and each row's group."""
         groups, bound = np.zeros(len(self), np.int64), 1
         columns = list(zip(self.codes.T, self.domain.cardinalities.tolist(), strict=True))
         columns += [(pd.factorize(numbers)[0], len(self)) for numbers in self.numbers.T]
@@ -177,7 +182,7 @@ class Dataset:
         groups, keys = pd.factorize(groups)
         members = np.empty(len(keys), np.int64)
         members[groups] = np.arange(len(self))
-        return self.take(members).with_weights(np.bincount(groups, self.weights, len(keys)))
+        return members, groups
 
     def findings(self, row: int) -> dict[str, Any]:
         """One row's filled cells, as evidence."""

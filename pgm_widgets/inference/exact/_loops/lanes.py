@@ -28,6 +28,7 @@ from pgm_widgets.inference.exact._loops.operands import (
     repeat_along,
     split_axes,
 )
+from pgm_widgets.inference.exact.planning.clusters import MAX_AXES
 
 LANES = 8
 _ROW = (0,) * LANES
@@ -39,10 +40,11 @@ _MOST_LANES, _BLOCK_ROWS = 256, 256
 # packed tables.
 FIRST_PACKED_ROW = 1 + _BLOCK_ROWS
 MAPS_PER_OPERAND = _MOST_LANES + _BLOCK_ROWS
-# Rough cycles per entry: of the product, for each table; of packing by rows, and entry by entry.
-_IN_LANES, _COPIED, _GATHERED = 0.2, 0.3, 1.0
-# And what each table adds for every eight lanes.
-_PER_PACKING = 60
+# Rough cycles, fitted to timings. Per entry: of the product, for each table; and of packing, by
+# rows or entry by entry. Then to add up a row, and what each table adds for every eight lanes.
+_IN_LANES, _COPIED, _GATHERED, _ADDED_UP, _PER_PACKING = 0.2, 0.6, 1.0, 7.0, 50.0
+# So large a tile repays trying each axis first, as the padding misleads a greedy choice.
+_LARGE_TILE = 2**15
 
 
 @innermost
@@ -93,40 +95,53 @@ def choose_lanes(
 
     There is `room` for so many packed rows.
     """
-    for operand in operands:
-        operand[ROWS], operand[WIDE], operand[ADJACENT] = operand[IN_TILE], False, True
-    lanes, taken, count, best_count = 1, 0, 0, 0
-    while lanes % LANES and lanes < LANES**2:
-        best, least, fits = -1, np.inf, False
-        for axis in range(len(shape) - 1, -1, -1):
-            if shape[axis] == 1 or taken >> axis & 1 or lanes * shape[axis] > _MOST_LANES:
-                continue
-            padded, share = (lanes * shape[axis] + LANES - 1) // LANES * LANES, 1 / shape[axis]
-            cost, packed = _IN_LANES * len(operands) * tile * share / lanes * padded, 0.0
-            cost += _PER_PACKING * len(operands) * padded / LANES
-            for index in range(len(operands)):
-                stride = operands[index, axis]
-                rows = operands[index, ROWS] * (share if stride else 1.0)
-                if stride or operands[index, WIDE]:
-                    is_adjacent = operands[index, ADJACENT] and stride == lanes
-                    cost += rows * padded * (_COPIED if is_adjacent else _GATHERED)
-                    packed += rows
-                elif index >= inputs:
-                    cost += rows * LANES * _COPIED
-                    packed += rows
-            if cost < least:
-                best, least, fits = axis, cost, packed < room
-        if best < 0:
-            break
+    best_axes = best_count = 0
+    for first in range(len(shape) if tile >= _LARGE_TILE else 1):
         for operand in operands:
-            operand[ADJACENT] = operand[ADJACENT] and operand[best] == lanes
-            if operand[best]:
-                operand[ROWS], operand[WIDE] = operand[ROWS] // shape[best], True
-        chosen[count] = best
-        lanes, taken, count = lanes * shape[best], taken | 1 << best, count + 1
-        if fits and least < to_beat:
-            best_count, to_beat = count, least
+            operand[ROWS], operand[WIDE], operand[ADJACENT] = operand[IN_TILE], False, True
+        lanes, taken, axes, count = 1, 0, 0, 0
+        while lanes < LANES**2 and (lanes % LANES or best_count == 0):
+            best, least, fits = -1, np.inf, False
+            for axis in range(len(shape) - 1, -1, -1):
+                is_open = shape[axis] > 1 and not taken >> axis & 1
+                is_tried = axis == first or count > 0 or tile < _LARGE_TILE
+                if is_open and is_tried and lanes * shape[axis] <= _MOST_LANES:
+                    cost, rows = _cost_with(axis, shape[axis], operands, inputs, tile, lanes)
+                    if cost < least:
+                        best, least, fits = axis, cost, rows < room
+            if best < 0:
+                break
+            for operand in operands:
+                operand[ADJACENT] = operand[ADJACENT] and operand[best] == lanes
+                if operand[best]:
+                    operand[ROWS], operand[WIDE] = operand[ROWS] // shape[best], True
+            # `taken` is the set of the axes so far, and `axes` lists them as digits.
+            lanes, taken = lanes * shape[best], taken | 1 << best
+            axes, count = axes * MAX_AXES + best, count + 1
+            if fits and least < to_beat:
+                best_axes, best_count, to_beat = axes, count, least
+    for place in range(best_count - 1, -1, -1):
+        best_axes, chosen[place] = divmod(best_axes, MAX_AXES)
     return best_count
+
+
+@innermost
+def _cost_with(
+    axis: int, states: int, operands: Ints, inputs: int, tile: int, lanes: int
+) -> tuple[float, float]:
+    """The cycles and the packed rows of a tile, if `axis` joins the lanes so far."""
+    padded, share, packed = (lanes * states + LANES - 1) // LANES * LANES, 1 / states, 0.0
+    cost = (_IN_LANES * tile * share / lanes + _PER_PACKING / LANES) * padded * len(operands)
+    for index in range(len(operands)):
+        stride = operands[index, axis]
+        rows = operands[index, ROWS] * (share if stride else 1.0)
+        if stride or operands[index, WIDE]:
+            is_adjacent = operands[index, ADJACENT] and stride == lanes
+            cost += rows * padded * (_COPIED if is_adjacent else _GATHERED)
+            packed += rows
+        elif index >= inputs:
+            cost, packed = cost + rows * _ADDED_UP, packed + rows
+    return cost, packed
 
 
 @inner_loop

@@ -26,6 +26,7 @@ from pgm_widgets.inference.exact._loops.workspace import (
     BEST_ENTRY,
     DEPTH,
     IN_LOGS,
+    IS_FLAT,
     IS_KNOWN,
     LOG_SCALE,
     LOG_Z,
@@ -33,6 +34,7 @@ from pgm_widgets.inference.exact._loops.workspace import (
     Workspace,
     complete,
     entries_of,
+    flatten,
     normalize,
     rescale,
     slice_count,
@@ -75,6 +77,7 @@ def collect(
         if evaluate(product, space, is_maximized(tree, stages, cluster)):
             space.scales[cluster, LOG_SCALE] = log_scale
             space.scales[cluster, IN_LOGS] = product.form[TAKES_LOGS]
+            flatten(entries_of(tree, space, cluster), space.scales[cluster])
             complete(tree, space, cluster)
     return last
 
@@ -152,7 +155,8 @@ def decode(states: Ints, tree: ClusterTree, space: Workspace, first: int, last: 
 def _multiply_inputs(product: Product, tree: ClusterTree, space: Workspace, cluster: int) -> None:
     source = tree.tables[cluster, INPUT]
     while source >= 0:
-        multiply_by(product, tree, space, source)
+        if product.form[TAKES_LOGS] or not space.scales[source, IS_FLAT]:
+            multiply_by(product, tree, space, source)
         source = tree.tables[source, NEXT]
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pgm_widgets.core.arrays import FlatFactors, Floats, Ints
 from pgm_widgets.core.jit import kernel
-from pgm_widgets.inference.exact._loops.workspace import DEPTH, IS_KNOWN, LOG_SCALE
+from pgm_widgets.inference.exact._loops.workspace import DEPTH, IS_FLAT, IS_KNOWN, LOG_SCALE
 from pgm_widgets.inference.exact.planning.clusters import END, INPUT, NEXT, OFFSET, RESIDUAL, SIZE
 
 
@@ -64,7 +64,7 @@ def copy_unchanged(flat: FlatFactors, old: Messages, new: Messages) -> None:
             source, old_source = new.tables[source, NEXT], old.tables[old_source, NEXT]
         if same and source < 0 and old_source < 0:
             twin[cluster], new.scales[cluster, IS_KNOWN] = earlier, True
-            for column in (LOG_SCALE, DEPTH):
+            for column in (LOG_SCALE, DEPTH, IS_FLAT):
                 new.scales[cluster, column] = old.scales[earlier, column]
             message = new.entries[row[OFFSET] - new.tables[new_first, OFFSET] :]
             old_message = old.entries[old_row[OFFSET] - old.tables[old_first, OFFSET] :]

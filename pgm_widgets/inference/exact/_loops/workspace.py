@@ -27,8 +27,9 @@ from pgm_widgets.inference.exact.planning.clusters import (
 )
 from pgm_widgets.inference.exact.planning.restriction import Restriction, live_entries, size_of
 
-# The entries of a table's row of scales. A message IS_KNOWN if an earlier query supplied it.
-LOG_SCALE, DEPTH, IN_LOGS, IS_KNOWN = range(4)
+# The entries of a table's row of scales. A collected message IS_KNOWN if an earlier query supplied
+# it, and IS_FLAT if it is all 1.
+LOG_SCALE, DEPTH, IN_LOGS, IS_KNOWN, IS_FLAT = range(5)
 # The entries of `Workspace.totals`. WORK counts the entries of clusters that have been visited, and
 # ANY_LOGS tells whether any factor or collected message has been in logs.
 LOG_Z, WORK, ANY_LOGS = range(3)
@@ -40,6 +41,7 @@ SLICES_DONE, BEST_VALUE, BEST_ENTRY, STRANDS, PART, _TOTALS = range(3, 9)
 CLOSING, OPENING, WHOLE = range(-2, 1)
 # exp(-650) leaves room to sum 2**44 terms and rescale, above the smallest float, exp(-708).
 SAFE_DEPTH = 650.0
+_ROUNDING = 2.0**-50
 # The bits of the float 1, what doubling adds to them, and the log of that.
 _ONE, _DOUBLING, _LOG_2 = 1023 << 52, 1 << 52, math.log(2)
 
@@ -96,7 +98,7 @@ def prepare(
         for _ in range(slice_count(volume)):
             clusters[down - 1], down = cluster, down - 1
 
-    scales, probs = np.zeros((len(tables), 4)), np.zeros(len(likelihoods))
+    scales, probs = np.zeros((len(tables), 5)), np.zeros(len(likelihoods))
     picks, totals = np.zeros(len(model.cardinalities), np.int64), np.zeros(_TOTALS)
     space = Workspace(
         buffer, scales, probs, picks, totals, clusters[:up], clusters[down:], operands, largest
@@ -153,6 +155,20 @@ def complete(tree: ClusterTree, space: Workspace, table: int) -> None:
         space.totals[LOG_Z] += log_scale
     if space.scales[table, IN_LOGS]:
         space.totals[ANY_LOGS] = True
+
+
+@inner_loop
+def flatten(table: Floats, scales: Floats) -> None:
+    """Mark a message that is constant but for rounding, as those of unobserved leaves are."""
+    if scales[IN_LOGS] or table[0] == 0:
+        return
+    for entry in range(len(table)):
+        if abs(table[entry] - table[0]) > _ROUNDING * table[0]:
+            return
+    scales[LOG_SCALE] += math.log(table[0])
+    scales[IS_FLAT] = True
+    for entry in range(len(table)):
+        table[entry] = 1
 
 
 @inner_loop
