@@ -83,8 +83,8 @@ class Passes:
         """
         tree = self.plan.tree
         if tree.cost >= _LEAST_COST_KEPT and len(self._entries) - tree.spare <= _MOST_ENTRIES_KEPT:
-            self._latest = plans.get("latest messages", list)
-            for earlier in self._latest[:1]:
+            latest = self._latest = plans.get("latest messages", list[Messages])
+            for earlier in latest[:1]:
                 copy_unchanged(self.flat, earlier, self._messages(self.space.scales, self._entries))
 
     def collect(self, first: int, last: int) -> int:
