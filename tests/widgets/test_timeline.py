@@ -189,3 +189,45 @@ def test_the_data_are_on_show_while_they_are_fitted():
     assert widget.evidence == {"Observation": DAYS}
     widget.wait()
     assert widget.posterior.log_z == pytest.approx(widget.result.log_likelihood)
+
+
+LEVELS = pgm.HMM([0.5, 0.5], [[0.9, 0.1], [0.2, 0.8]], pgm.Gaussian([0, 3], [1, 1]))
+
+
+def test_lanes_have_the_names_in_the_data():
+    def titles(widget):
+        return [lane["title"] for lane in lanes(widget)[1:]]
+
+    frame = pd.DataFrame({"gold": [0.1, 2.0, 3.5, 0.3], "oil": [1.0, 0.2, 2.5, 0.7]})
+    widget = shown(LEVELS, frame["gold"])
+    widget.receive("measure", variable="Observation", step=1, part=0, value=5)
+    assert titles(widget) == ["gold"]
+    widget.evidence = [1.0, 2.0]
+    assert titles(widget) == ["Observation"]
+    assert titles(shown(LEVELS, frame["gold"].rename(None))) == ["Observation"]
+    assert titles(shown(LEVELS, data=frame["oil"])) == ["oil"]
+    pair = LEVELS.replace(emission=pgm.Gaussian([[0, 0], [3, 3]], [np.eye(2)] * 2))
+    assert titles(shown(pair, frame)) == ["gold", "oil"]
+    coin = pgm.HMM([0.5, 0.5], np.eye(2), np.full((2, 2), 0.5))
+    assert titles(shown(coin, pd.Series([0, 1], name="toss"))) == ["toss"]
+
+
+@pytest.mark.parametrize(
+    "labels, steps",
+    [
+        (
+            pd.bdate_range("2024-01-04", periods=4, tz="Asia/Tokyo"),
+            {" 2024-01-08": 2, "2024-01-10": 4, "1": 1, "2024-01-06": None, "99": None, "x": None},
+        ),
+        (pd.period_range("2024Q1", periods=4, freq="Q"), {"2024-04-01": 1}),
+        (pd.RangeIndex(1, 5), {"1": 0, "0": None, "x": None}),
+        (pd.Index(list("abcd")), {"c": 2, "3": 3, "e": None}),
+    ],
+)
+def test_the_form_takes_the_labels_of_the_axis(labels, steps):
+    widget = shown(LEVELS, pd.Series(0.0, labels))
+    for value, (typed, step) in enumerate(steps.items(), 1):
+        widget.receive("measure", variable="Observation", step=typed, part=0, value=value, near=-1)
+        found = widget.evidence["Observation"]
+        assert (found.index(value) if value in found else None) == step
+        assert any("No step has" in notice.text for notice in widget.notices) == (step is None)

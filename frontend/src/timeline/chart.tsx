@@ -59,22 +59,28 @@ export function Chart({ variable, chart, data, send }: Props) {
         </svg>
         <span class="pgm-time-caption">{chart.label}</span>
       </div>
-      {chart.input && <Entry variable={variable} part={chart.input.part} total={data.total} send={send} />}
+      {chart.input && <Entry variable={variable} part={chart.input.part} data={data} send={send} />}
     </>
   );
 }
 
 /** The keyboard's way, and the exact way, to observe a number. */
-function Entry({ variable, part, total, send }: { variable: string; part: number; total: number; send: Send }) {
+function Entry({ variable, part, data, send }: { variable: string; part: number; data: TimelineData; send: Send }) {
   function submit(event: SubmitEvent) {
     event.preventDefault();
     const form = new FormData(event.currentTarget as HTMLFormElement);
     const value = form.get("value") === "" ? null : Number(form.get("value"));
-    send("measure", { variable, part, step: Number(form.get("step")), value, near: -1 });
+    const step = data.times ? String(form.get("step")) : Number(form.get("step"));
+    send("measure", { variable, part, step, value, near: -1 });
   }
   return (
     <form class="pgm-time-entry pgm-row" onSubmit={submit}>
-      <label class="pgm-field">At step <input name="step" type="number" min={0} max={total - 1} required /></label>
+      {data.times ? (
+        <label class="pgm-field">At <input name="step" type="text" aria-label={`At ${data.axis}`} placeholder={data.times[0]}
+          style={{ width: `${Math.min(data.times[0].length, 30) + 4}ch` }} required /></label>
+      ) : (
+        <label class="pgm-field">At step <input name="step" type="number" min={0} max={data.total - 1} required /></label>
+      )}
       <label class="pgm-field">observe <input name="value" type="number" step="any" placeholder="nothing" /></label>
       <button class="pgm-button">Set</button>
     </form>

@@ -89,7 +89,8 @@ class Observations:
     `tracks` has the discrete variables that were given. `values` has the continuous emitted one,
     with NaN where it is missing, and is None if the model has none. From a table, `times` labels
     the steps and `names` the sequences, and `columns` says how the columns were read. `heading`
-    is the table's own name for the one emitted variable, and `weights` has one for each sequence.
+    is the table's own name for the one emitted variable, and `components` are those for its parts.
+    `weights` has one for each sequence.
 
     Steps that extend a filter come after `first_step` others, the latest of which had the labels
     `earlier_times`.
@@ -106,6 +107,7 @@ class Observations:
     weights: Floats | None = None
     first_step: int = 0
     earlier_times: Any = None
+    components: tuple[str, ...] = ()
 
     @property
     def steps(self) -> int:

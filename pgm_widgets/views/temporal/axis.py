@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from pgm_widgets.core.arrays import Floats
+from pgm_widgets.core.errors import SettingError
+from pgm_widgets.core.lazy import pd
 from pgm_widgets.inference.temporal.evidence import STEP
 from pgm_widgets.inference.temporal.times import is_dated, is_telling
 
@@ -44,6 +46,30 @@ def texts(times: Any) -> list[str]:
     if times.nlevels > 1:
         return [" ".join(map(str, parts)) for parts in times]
     return (_plain(times) if times.dtype.kind in "mM" else times).astype(str).tolist()
+
+
+def step_at(times: Any, typed: str) -> int:
+    """The step with that label, or else with that number, unless the labels are numbers too."""
+    typed = typed.strip()
+    if times.dtype.kind in "iufm":
+        found = _plain(times) == pd.to_numeric(typed, errors="coerce")
+    elif is_dated(times) and not typed.isdecimal():
+        date = pd.to_datetime(typed, format="ISO8601", errors="coerce")
+        found = (_plain(times) if date.tzinfo is None else times) == date
+    else:
+        found = np.zeros(len(times), bool)
+    if not found.any() and times.dtype.kind != "M":
+        found = np.array(texts(times)) == typed
+    if len(steps := np.flatnonzero(found)) == 1:
+        return int(steps[0])
+    if len(steps):
+        raise SettingError(
+            f"{len(steps):,} steps have the label {typed!r}. Click the one you mean."
+        )
+    if times.dtype.kind not in "iufm" and typed.isdecimal() and int(typed) < len(times):
+        return int(typed)
+    first, last = texts(times[[0, -1]])
+    raise SettingError(f"No step has the label {typed!r}. They run from {first} to {last}.")
 
 
 def labelled_ticks(times: Any, start: int, stop: int) -> dict[int, str]:

@@ -14,7 +14,7 @@ from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.inference.temporal._loops.chain import Codes
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.times import is_telling
-from pgm_widgets.models.temporal.base import split_step
+from pgm_widgets.models.temporal.base import DEFAULT_NAMES, split_step
 from pgm_widgets.views.figures.style import outline
 from pgm_widgets.views.lettering import shortened
 from pgm_widgets.views.temporal.axis import axis_title, labelled_ticks, texts
@@ -33,6 +33,8 @@ MOST_COLUMNS = 100
 MOST_VARIABLES, MOST_STATES, MOST_COMPONENTS = 12, 16, 4
 _MOST_MARKED = 40
 _DOT_COLOUR = "#888888"
+# An emitted variable of this name goes by whatever the data call it.
+_UNNAMED = DEFAULT_NAMES[1]
 
 Data = dict[str, Any]
 
@@ -149,7 +151,8 @@ def _discrete_lane(view: View, name: str, edges: Ints) -> Data:
         "marks": _marks(view, name, edges, shown),
         "path": _path(view, name, edges, shown),
     }
-    return {"variable": name, "title": name, "chart": chart, "strip": strip}
+    title = view.observations.heading if name == _UNNAMED and name in model.emitted else ""
+    return {"variable": name, "title": title or name, "chart": chart, "strip": strip}
 
 
 def _marks(view: View, name: str, edges: Ints, shown: slice) -> list[list[str]]:
@@ -190,7 +193,7 @@ def _continuous_lanes(view: View, name: str) -> list[Data]:
     assert values is not None
     emitted, some = name in model.emitted, view.story.best(name, slice(0, 0))
     size = values.shape[1] if emitted else 1 if some is None else some.mean.shape[1]
-    lanes = []
+    labels, lanes = _emitted_labels(view.observations, size) if emitted else (), []
     for part in range(min(size, MOST_COMPONENTS)):
         # An observation needs no estimate: only its predictions are drawn.
         first = max(view.start, view.story.known) if emitted else view.start
@@ -205,16 +208,27 @@ def _continuous_lanes(view: View, name: str) -> list[Data]:
         steps = steps[outline(seen[steps], 2 * MOST_POINTS)]
         curves = [Curve("observed", (view.start + steps).astype(np.float64), seen[steps]), *curves]
         low, high = _range(curves)
-        labels = model.emitted_labels if emitted else ()
         label = labels[part] if labels else f"component {part}" * (size > 1)
+        title = "" if part else name
+        if labels and name == _UNNAMED:
+            title, label = label, ""
         ticks = round_numbers(low, high, 6)
         chart = _chart(view, label, curves, low, high, _labelled(ticks))
         if emitted:
             chart["input"] = {"part": part, "low": low, "high": high}
-        more = f" ({MOST_COMPONENTS} of {size})" * (size > MOST_COMPONENTS)
-        title = "" if part else name + more
+        title += f" ({MOST_COMPONENTS} of {size})" * (size > MOST_COMPONENTS and not part)
         lanes.append({"variable": name, "title": title, "chart": chart, "strip": None})
     return lanes
+
+
+def _emitted_labels(observations: Observations, size: int) -> Sequence[str]:
+    """The names of the observation's components: the model's, or else those in the data."""
+    choices = observations.model.emitted_labels, (observations.heading,), observations.components
+    for labels in choices:
+        # A Series without a name comes in a column of the variable's name.
+        if len(labels) == size and all(labels) and labels != observations.model.emitted:
+            return labels
+    return ()
 
 
 def _labelled(ticks: Sequence[float]) -> dict[float, str]:

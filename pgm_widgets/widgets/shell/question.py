@@ -61,6 +61,8 @@ class Question(Generic[Asked]):
     sequences: "Observations | None" = None
     # The labels, such as dates, that evidence over time came with. They outlast edits to it.
     times: Any = None
+    # Likewise, what its table called the emitted variable and that variable's components.
+    headers: tuple[str, tuple[str, ...]] = "", ()
     queried_model: Asked = field(init=False)
     # Why the interventions have no answer, if they have none. `queried_model` then has no tables.
     refusal: ModelError | None = field(init=False)
@@ -81,6 +83,7 @@ class Question(Generic[Asked]):
         vars(self).update(
             evidence=FixedFindings(without(findings, *settings)),
             times=getattr(findings, "times", self.times) if model.over_time else None,
+            headers=getattr(findings, "headers", self.headers),
             interventions=FixedFindings(settings),
             engine=engine,
             task=checked_task(self.task),
@@ -144,8 +147,8 @@ class Question(Generic[Asked]):
         three = before, after, now
         findings = {name: merged(*(getattr(q, name) for q in three)) for name in _FINDINGS}
         settings = merged(*({name: getattr(q, name) for name in _SETTINGS} for q in three))
-        times = before.times if now.times is after.times else now.times
-        return now.changed(findings | settings | {"times": times})
+        series = before if now.times is after.times else now
+        return now.changed(findings | settings | {"times": series.times, "headers": series.headers})
 
     def differences(self, other: "Question[Any]") -> dict[str, Any]:
         """What this asks and `other` does not, as the options of `show`."""
@@ -166,6 +169,7 @@ class Question(Generic[Asked]):
         return (
             self.model.plans is other.model.plans
             and self.times is other.times
+            and self.headers == other.headers
             and all(
                 getattr(self, name) == getattr(other, name)
                 for name in (*_FINDINGS, *_SETTINGS, "sequences")
@@ -218,7 +222,8 @@ class Question(Generic[Asked]):
         model: Any = self.model
         steps = max([self.steps or 0, *map(len, self.evidence.values())])
         found = read_sequences(model, self.evidence, steps or _STEPS_WITHOUT_EVIDENCE)
-        return replace(found, times=resized(self.times, found.steps))
+        times, (heading, components) = resized(self.times, found.steps), self.headers
+        return replace(found, times=times, heading=heading, components=components)
 
     def start(self, evidence: Any = None) -> Run[Any]:
         """Begin the answer: to the question's evidence, or to `evidence` if that is given."""

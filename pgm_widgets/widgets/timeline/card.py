@@ -8,6 +8,7 @@ import numpy as np
 
 from pgm_widgets.core.arguments import FILE_OPTIONS, Options
 from pgm_widgets.core.errors import SettingError
+from pgm_widgets.core.lazy import pd
 from pgm_widgets.inference.temporal.evidence import Observations
 from pgm_widgets.inference.temporal.paths import MostProbablePath
 from pgm_widgets.inference.temporal.reading.sequences import opened, read_sequences
@@ -15,6 +16,7 @@ from pgm_widgets.inference.temporal.results import TemporalPosterior
 from pgm_widgets.io.document import Document
 from pgm_widgets.models.temporal.base import TemporalModel, checked_steps, split_step
 from pgm_widgets.views.blocks import Badge, Banner, Block, Button, Number, Text
+from pgm_widgets.views.temporal.axis import step_at
 from pgm_widgets.views.temporal.story import steps_with_findings
 from pgm_widgets.widgets.shell.controls import run_controls
 from pgm_widgets.widgets.shell.export import Export
@@ -150,9 +152,15 @@ class Timeline(DocumentCard):
         self.observe_at(variable, step, after.get(variable))
 
     def gesture_measure(
-        self, variable: str, step: int, part: int, value: float | None, near: float = 0.0
+        self, variable: str, step: int | str, part: int, value: float | None, near: float = 0.0
     ) -> None:
-        """Observe a number. One that is already within `near` of it is retracted instead."""
+        """Observe a number. One that is already within `near` of it is retracted instead.
+
+        A `step` that is text is a label on the axis, such as a date.
+        """
+        if isinstance(step, str):
+            times = self.lanes.view().times
+            step = step_at(pd.RangeIndex(self.lanes.total) if times is None else times, step)
         values = self.observations.values
         assert values is not None
         row = values[step].copy() if step < len(values) else np.full(values.shape[1], np.nan)

@@ -130,6 +130,8 @@ class Labelled(dict[str, Any]):
     """Findings by variable, which came with the labels `times` for their steps, or with none."""
 
     times: Any = None
+    # The `heading` and the `components` of the table that they came from.
+    headers: tuple[str, tuple[str, ...]] = "", ()
 
 
 def by_variable(model: TemporalModel, evidence: Any) -> dict[str, Any]:
@@ -149,7 +151,7 @@ def by_variable(model: TemporalModel, evidence: Any) -> dict[str, Any]:
     # Lists by variable are what a card holds and edits, so they say nothing about its labels.
     lists: Any = {} if times is None and isinstance(evidence, Mapping) else Labelled()
     if times is not None:
-        lists.times = times
+        lists.times, lists.headers = times, (observations.heading, observations.components)
     for name, length in lengths.items():
         if (track := observations.tracks.get(name)) is not None:
             found = np.fromiter((*track.states, *track.others), object)[track.codes]
@@ -400,6 +402,5 @@ class _Reader:
             each = [resized(times[a:b], self._steps or 0) for a, b in pairwise(ends)]
             times = None if any(part is None for part in each) else each[0].append(each[1:])
         names = layout.names if layout else None
-        return Observations(
-            model, bounds, tracks, values, times, names, source.columns, source.heading
-        )
+        headers: dict[str, Any] = {"heading": source.heading, "components": source.components}
+        return Observations(model, bounds, tracks, values, times, names, source.columns, **headers)
