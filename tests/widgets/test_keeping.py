@@ -300,10 +300,12 @@ def test_a_mistake_in_observe_is_raised_at_once(role, observe, reason):
     [
         DAYS,
         pd.date_range("2024-01-02 09:30", periods=30, freq="15min"),
+        pd.date_range("2024-10-27", periods=30, freq="15min", tz="Europe/Paris"),
+        pd.Index(1.7e9 + np.arange(30) / 4),
         pd.RangeIndex(1871, 1901),
         pd.Index([f'lot "{number}", #a' for number in range(30)]),
     ],
-    ids=["days", "minutes", "years", "text"],
+    ids=["days", "minutes", "clocks go back", "seconds", "years", "text"],
 )
 def test_an_exported_timeline_has_its_labels(notebook, tmp_path, labels):
     card = shown(REGIMES, RETURNS.set_axis(labels))
@@ -316,6 +318,12 @@ def test_an_exported_timeline_has_its_labels(notebook, tmp_path, labels):
     notebook.act("observe", variable="State", step=3, state="1")
     assert notebook.press("Keep") and "observe State" in notebook.source
     assert list(notebook.open(notebook.source).posterior.times[:30]) == list(labels)
+
+
+def test_dates_with_an_offset_keep_their_day():
+    times = '"2024-01-02 00:00+01:00", "2024-01-03 00:00+01:00"'
+    text = f"A: x, y\nP(A[t]) = 0.5, 0.5\nsteps 2\ntimes {times}"
+    assert shown(pgm.Document.parse(text)).posterior.times.day.tolist() == [2, 3]
 
 
 def test_dates_out_of_order_are_refused():

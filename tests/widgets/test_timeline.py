@@ -206,7 +206,7 @@ def test_lanes_have_the_names_in_the_data():
     assert titles(widget) == ["Observation"]
     assert titles(shown(LEVELS, frame["gold"].rename(None))) == ["Observation"]
     assert titles(shown(LEVELS, data=frame["oil"])) == ["oil"]
-    pair = LEVELS.replace(emission=pgm.Gaussian([[0, 0], [3, 3]], [np.eye(2)] * 2))
+    pair = pgm.HMM([0.5, 0.5], np.eye(2), pgm.Gaussian([[0, 0], [3, 3]], [np.eye(2)] * 2))
     assert titles(shown(pair, frame)) == ["gold", "oil"]
     coin = pgm.HMM([0.5, 0.5], np.eye(2), np.full((2, 2), 0.5))
     assert titles(shown(coin, pd.Series([0, 1], name="toss"))) == ["toss"]

@@ -48,6 +48,16 @@ def texts(times: Any) -> list[str]:
     return (_plain(times) if times.dtype.kind in "mM" else times).astype(str).tolist()
 
 
+def stored_texts(times: Any) -> list[str]:
+    """The labels for a file, in which they must stay apart and in order."""
+    if times.dtype.kind == "f":
+        return [f"{time:.15g}" for time in times]
+    # When the clocks go back, only the offsets tell one hour from the next.
+    if times.dtype.kind == "M" and (np.diff(_plain(times).asi8) <= 0).any():
+        return list(map(str, times))
+    return texts(times)
+
+
 def step_at(times: Any, typed: str) -> int:
     """The step with that label, or else with that number, unless the labels are numbers too."""
     typed = typed.strip()

@@ -195,11 +195,11 @@ class Question(Generic[Asked]):
             return None
         from pgm_widgets.inference.temporal.reading.layout import times_from_text
         from pgm_widgets.inference.temporal.times import is_telling
-        from pgm_widgets.views.temporal.axis import texts
+        from pgm_widgets.views.temporal.axis import stored_texts
 
         if document.times and times_from_text(document.times).equals(self.times):
             return document.times
-        return texts(self.times) if is_telling(self.times) else None
+        return stored_texts(self.times) if is_telling(self.times) else None
 
     @property
     def chosen_engine(self) -> Any:

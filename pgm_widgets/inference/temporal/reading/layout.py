@@ -30,6 +30,7 @@ _SEQUENCE_NAME = re.compile(
 # What R's data sets and pandas' `read_csv` call a column of row labels.
 ROW_LABELS = re.compile(r"row\.?names|unnamed: 0")
 _DATE_FORMATS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y")
+_OFFSET = re.compile(r":\d\d[.\d]* ?([+-]\d\d:?\d\d)$")
 # By the number of colons.
 _TIME_FORMATS = {1: " %H:%M", 2: " %H:%M:%S"}
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -198,6 +199,9 @@ def times_from_text(labels: tuple[str, ...]) -> Any:
     if is_dated(times) and not times.is_monotonic_increasing:
         early = int((times[1:] < times[:-1]).argmax()) + 1
         raise DataError(f"The dates must be in order, and {text[early]} follows {text[early - 1]}.")
+    if is_dated(times) and (offset := _OFFSET.search(labels[0])):
+        # They were read as UTC, in which midnight in Paris is on the day before.
+        return times.tz_localize("UTC").tz_convert(pd.Timestamp(f"2000-01-01 00:00{offset[1]}").tz)
     return times
 
 
