@@ -122,7 +122,7 @@ def _plain_steps(model: Any, name: str, given: tuple[Value, ...]) -> list[Any] |
     if not (is_bare and name in model.emitted and (model.emitted_size or 1) == 1):
         return None
     try:
-        return [text and read_number(text) for text in texts]  # type: ignore[arg-type]
+        return [text and read_number(text) for text in texts]
     except ValueError:
         return None
 

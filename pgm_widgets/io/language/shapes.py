@@ -48,10 +48,10 @@ def _reader(*kept: str) -> Callable[[str, list[int]], Head] | None:
     """What reads a line of this shape, given where its pieces start."""
     shape = _BLANK.join(kept)
     try:
-        model = parser().parse(shape, "statement")((shape,))
+        head: Any = parser().parse(shape, "statement")
     except UnexpectedInput:
         return None
-    if type(model) not in _REPEATED:
+    if type(model := head((shape,))) not in _REPEATED:
         return None
     lengths = [length for piece in kept for length in (len(piece), len(_BLANK))]
     starts = [0, *accumulate(lengths[:-1])]
@@ -73,7 +73,8 @@ def _reader(*kept: str) -> Callable[[str, list[int]], Head] | None:
 
     parts = {field.name: getattr(model, field.name) for field in fields(model)[1:] if field.repr}
     pickers = {name: picker(p) for name, p in parts.items() if p and isinstance(p, tuple)}
-    head = partial(type(model), **parts)
+    kind: Any = type(model)
+    head = partial(kind, **parts)
 
     def read(line: str, at: list[int]) -> Head:
         columns = [(at[first] + skip, at[last] + more) for first, skip, last, more in spans]
