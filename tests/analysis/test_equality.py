@@ -74,8 +74,20 @@ def test_a_grid_that_is_past_exact_inference():
     absorbed = [*factors[1:cells], factors[0] * factors[cells], *factors[cells + 1 :]]
     assert pgm.same_distribution(grid, pgm.MarkovNet(absorbed))
     assert not pgm.same_distribution(grid, pgm.grid(unary, [[2.001, 1], [1, 2]]))
+
+
+def test_a_cut_settles_what_is_left_of_a_binary_grid():
+    unary = np.random.default_rng(0).random((40, 40, 2)) + 0.1
+    grid, other = (pgm.grid(unary, [[weight, 1], [1, 2]]) for weight in (2, 2.001))
+    # The log ratio runs from 0 to 3,120 log(1.0005) = 1.56, so no shift brings it within 0.01.
+    assert not pgm.same_distribution(grid, other, 0.01)
+
+
+def test_what_neither_a_cut_nor_a_junction_tree_settles_is_refused():
+    unary, potts = np.random.default_rng(0).random((25, 25, 3)) + 0.1, 1 + np.eye(3)
+    grid, other = pgm.grid(unary, potts), pgm.grid(unary, potts + np.diag([0.001, 0, 0]))
     with pytest.raises(pgm.TooLarge):
-        pgm.same_distribution(grid, pgm.grid(unary, [[2.001, 1], [1, 2]]), 0.01)
+        pgm.same_distribution(grid, other, 0.01)
 
 
 def test_a_noisy_or_that_is_past_a_table():
