@@ -71,7 +71,11 @@ def to_image(grid: Grid, result: Posterior | MostProbable) -> Ints:
     """Each cell's state, by its position in `cell_states`: of marginals, the likeliest."""
     if not isinstance(grid, Grid) or not isinstance(result, Posterior | MostProbable):
         raise SettingError("to_image takes a grid, and what infer or most_probable gave for it.")
-    if isinstance(result, IndexedMostProbable) and result.domain is grid.domain:
+    if (
+        isinstance(result, IndexedMostProbable)
+        and result.domain is grid.domain
+        and not result.is_named
+    ):
         return result.indices.reshape(grid.shape).astype(np.int64)
     names = result.variables if isinstance(result, Posterior) else tuple(result.states)
     if names != grid.variables or not _has_states(result, grid):

@@ -253,6 +253,11 @@ class IndexedMostProbable(MostProbable):
     def states(self) -> dict[str, str]:
         return named_states(self.domain, self.indices.astype(np.int64))
 
+    @property
+    def is_named(self) -> bool:
+        """Whether `states` were read or given. If edited since, they differ from `indices`."""
+        return "states" in vars(self)
+
 
 def named_states(domain: Domain, assignment: Ints) -> dict[str, str]:
     """Name an assignment that has a state index per variable."""

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 from itertools import combinations, product
 
 import networkx as nx
@@ -240,6 +241,15 @@ def test_states_are_a_plain_dict_that_agrees_with_the_image():
     best = pickle.loads(pickle.dumps(pgm.most_probable(grid)))
     assert type(best.states) is dict and tuple(best.states) == grid.variables
     assert (pgm.to_image(grid, best) == pgm.to_image(grid, pgm.most_probable(grid))).all()
+
+
+def test_the_image_follows_states_that_are_edited_or_replaced():
+    grid = image(20)
+    best, blank = pgm.most_probable(grid), dict.fromkeys(grid.variables, "0")
+    assert pgm.to_image(grid, best).any()
+    assert not pgm.to_image(grid, replace(best, states=blank)).any()
+    best.states.update(blank)
+    assert not pgm.to_image(grid, best).any()
 
 
 def test_a_long_chain_keeps_the_junction_tree():
