@@ -17,6 +17,7 @@ from tempfile import TemporaryFile
 from threading import Lock, Thread
 from time import sleep
 from typing import Any
+from warnings import catch_warnings
 
 from pgm_widgets.core.waiting import COMPILE_FIRST_VARIABLE
 
@@ -36,10 +37,12 @@ class Job:
 class Lane:
     """Runs one process at a time, each on all the jobs that have gathered."""
 
+    _is_served: bool
+
     def __init__(self, delay: float, niceness: int) -> None:
         self._delay, self._niceness = delay, niceness
         self._begin()
-        atexit.register(self._launch)
+        atexit.register(self._leave_behind)
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._begin)
 
@@ -51,7 +54,8 @@ class Lane:
                 Thread(target=self._serve, name="pgm-compiler", daemon=True).start()
 
     def _begin(self) -> None:
-        self._lock, self._is_served = Lock(), False
+        self._lock = Lock()
+        self._is_served = False
         self._waiting: list[Job] = []
 
     def _serve(self) -> None:
@@ -64,6 +68,10 @@ class Lane:
                 process.wait()
             for job in jobs:
                 job.is_over = True
+
+    def _leave_behind(self) -> None:
+        with catch_warnings(action="ignore", category=ResourceWarning):
+            self._launch()
 
     def _launch(self) -> tuple[list[Job], "Popen[bytes] | None"]:
         with self._lock:

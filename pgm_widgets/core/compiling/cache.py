@@ -10,7 +10,7 @@ from typing import Any
 from zlib import crc32
 
 from numba.core.caching import CompileResultCacheImpl, FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numba.core.serialize import dumps
 
 _HERE = Path(__file__).parent

@@ -42,7 +42,7 @@ class Kernel(CPUDispatcher):
 
     def _compile_for_args(self, *arguments: Any) -> Callable[..., Any]:
         """numba's hook: it calls what this returns, with the same arguments."""
-        compiled = partial(super()._compile_for_args, *arguments)
+        compiled = partial(super()._compile_for_args, *arguments)  # type: ignore[misc]
         if os.environ.get(COMPILE_FIRST_VARIABLE):
             return compiled()
         signature = tuple(map(self.typeof_pyval, arguments))
@@ -53,7 +53,7 @@ class Kernel(CPUDispatcher):
         if self.is_on_disk(signature):
             return compiled()
         if is_small and not job:
-            job = self._jobs[signature] = Job(self.__module__, self.__name__, signature)
+            job = self._jobs[signature] = Job(self.__module__, self.py_func.__name__, signature)
             SOON.add(job)
             return partial(self._interpret, job)
         with told_of_compiling():

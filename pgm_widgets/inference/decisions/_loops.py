@@ -10,6 +10,7 @@ import numpy as np
 
 from pgm_widgets.core.arrays import Bools, FlatFactors, Floats, Ints, any_bool
 from pgm_widgets.core.jit import inner_loop, kernel, subroutine
+from pgm_widgets.graphs.union_find import leader_of
 from pgm_widgets.inference.exact._loops.contraction import (
     TAKES_LOGS,
     Product,
@@ -75,23 +76,15 @@ def staged(
             group = -1
             for variable in shape.scopes[shape.scope_start[factor] : shape.scope_start[factor + 1]]:
                 if known_from[variable] > turn:
-                    root = _root(groups, variable)
+                    root = leader_of(groups, variable)
                     group = root if group < 0 else group
                     groups[root] = group
-        group, stage = _root(groups, decisions[turn]), last - 2 * turn - 2
+        group, stage = leader_of(groups, decisions[turn]), last - 2 * turn - 2
         for variable in range(count):
-            if stages[variable] == last and _root(groups, variable) == group:
+            if stages[variable] == last and leader_of(groups, variable) == group:
                 stages[variable] = stage
         stages[decisions[turn]] = stage + 1
     return chances, shape, stages
-
-
-@inner_loop
-def _root(groups: Ints, variable: int) -> int:
-    while groups[variable] != variable:
-        groups[variable] = groups[groups[variable]]
-        variable = groups[variable]
-    return variable
 
 
 @subroutine

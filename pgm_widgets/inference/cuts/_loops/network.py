@@ -6,6 +6,7 @@ import numpy as np
 
 from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.core.jit import innermost, kernel, lean_kernel
+from pgm_widgets.graphs.union_find import leader_of
 from pgm_widgets.inference.cuts._loops.paths import Indices, Network
 
 # One edge in so many tells whether most have that many times the room that a node can use.
@@ -147,8 +148,8 @@ def orient(first: Indices, second: Indices, repels: Ints, leader: Ints) -> int:
     starts as the identity. Afterwards `leader[2v]` is odd for a variable to swap.
     """
     for edge in range(len(repels)):
-        one = _root(leader, 2 * int(first[edge]))
-        other = _root(leader, 2 * int(second[edge]) + repels[edge])
+        one = leader_of(leader, 2 * int(first[edge]))
+        other = leader_of(leader, 2 * int(second[edge]) + repels[edge])
         if one == other ^ 1:
             return edge
         low, high = min(one, other), max(one, other)
@@ -156,11 +157,3 @@ def orient(first: Indices, second: Indices, repels: Ints, leader: Ints) -> int:
     for state in range(len(leader)):
         leader[state] = leader[leader[state]]
     return -1
-
-
-@innermost
-def _root(leader: Ints, state: int) -> int:
-    while leader[state] != state:
-        leader[state] = leader[leader[state]]
-        state = leader[state]
-    return state

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_widgets.core.arrays import Bools, Floats, Ints
-from pgm_widgets.core.jit import inner_loop, kernel, lean_kernel
+from pgm_widgets.core.jit import kernel, lean_kernel
+from pgm_widgets.graphs.union_find import leader_of
 from pgm_widgets.inference.messages._loops.log_messages import LogArrays, factor_message
 from pgm_widgets.inference.messages._loops.message_graph import MessageGraph, normalize_logs
 
@@ -65,14 +66,6 @@ def breadth_first(
     return variables, rootward[:count]
 
 
-@inner_loop
-def _component(parents: Ints, variable: int) -> int:
-    while parents[variable] != variable:
-        parents[variable] = parents[parents[variable]]
-        variable = parents[variable]
-    return variable
-
-
 @kernel
 def grow_forest(graph: MessageGraph, order: Ints, fixed: Bools) -> Bools:
     """Kruskal's algorithm: choose each factor of `order` unless it would close a loop."""
@@ -84,7 +77,7 @@ def grow_forest(graph: MessageGraph, order: Ints, fixed: Bools) -> Bools:
         for slot in range(first, last):
             variable = graph.edge_variable[graph.scope_edges[slot]]
             if not fixed[variable]:
-                root = _component(parents, variable)
+                root = leader_of(parents, variable)
                 closes_loop |= met_by[root] == factor
                 met_by[root] = factor
         if not closes_loop:
@@ -92,7 +85,7 @@ def grow_forest(graph: MessageGraph, order: Ints, fixed: Bools) -> Bools:
             for slot in range(first, last):
                 variable = graph.edge_variable[graph.scope_edges[slot]]
                 if not fixed[variable]:
-                    parents[_component(parents, variable)] = root
+                    parents[leader_of(parents, variable)] = root
     return chosen
 
 
