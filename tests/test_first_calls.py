@@ -153,11 +153,11 @@ def test_a_comparison_says_when_its_times_are_pythons(monkeypatch):
 
 def test_a_short_script_leaves_its_kernels_compiled_for_the_next(tmp_path):
     script = """
-import numpy as np
-from pgm_widgets.inference.sampling.tally import _add_counts as count
-sums = np.zeros((1, 3))
-count(np.ones((1, 2), np.int32), np.array([0, 2]), np.zeros(2, int), np.ones(2), sums)
-print(sums.tolist(), len(count.stats.cache_hits))
+import pgm_widgets as pgm
+from pgm_widgets.core.waiting import this_thread
+pair = pgm.GaussianMarkovNet([[2, -1], [-1, 2]], [3, 0], ["A", "B"])
+mean = pgm.infer(pair, engine=pgm.MeanField())["A"].mean
+print(round(mean, 3), this_thread.interpreted_calls > 0)
 """
     (tmp_path / "numba.py").write_text("raise SystemExit")  # The working folder must not count.
     settings = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), COMPILE_FIRST_VARIABLE: ""}
@@ -166,7 +166,7 @@ print(sums.tolist(), len(count.stats.cache_hits))
         command = [sys.executable, "-P", "-c", script]
         return subprocess.check_output(command, env=settings, cwd=tmp_path, text=True).strip()
 
-    assert run() == "[[0.0, 2.0, 2.0]] 0"
+    assert run() == "2.0 True"
     while not any(tmp_path.rglob("*.nbc")):
         time.sleep(0.1)
-    assert run() == "[[0.0, 2.0, 2.0]] 1"
+    assert run() == "2.0 False"

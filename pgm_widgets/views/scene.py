@@ -184,7 +184,7 @@ class Node:
         if (x, y) == (self.x, self.y):
             return self
         # Unlike `replace`, this keeps the measurements that have been made.
-        moved = object.__new__(Node)
+        moved = object.__new__(type(self))
         vars(moved).update(vars(self), x=float(x), y=float(y))
         return moved
 

@@ -99,7 +99,7 @@ def test_map_of_a_long_chain_takes_linear_memory():
         assert list(best.states.values()) == ["1", "0"] * (length // 2)
         return size
 
-    pgm.most_probable(pgm.example("lawn"))
+    peak(3000)  # What is imported or compiled on first use is no part of it.
     assert peak(3000) < 12 * peak(300)
 
 
