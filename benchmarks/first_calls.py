@@ -16,7 +16,7 @@ class Job(NamedTuple):
         return f"pgm.{self.function}({self.arguments})"
 
     def card(self, function: str) -> str:
-        task = ", task='map'" if self.function == "most_probable" else ""
+        task = ", task='most_probable'" if self.function == "most_probable" else ""
         return f"pgm.{function}({self.arguments}{task})"
 
 
