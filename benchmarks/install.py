@@ -1,4 +1,4 @@
-"""The disk space of an install, as this environment holds it, with Python's bytecode.
+"""The disk space of an install, as this environment holds it. pip adds bytecode, and uv does not.
 
 "With its own" adds the packages that no other requirement needs.
 """

@@ -24,14 +24,19 @@ from tests.browser.pages import ASK, Reader, address_of
 NETWORKS = ("asia", "alarm", "hepar2", "andes", "pathfinder", "pigs", "munin2", "barley")
 CLICKS = """async () => {
     const frame = () => new Promise(requestAnimationFrame);
+    const isInSight = (row) => {
+        const {x, y, width, height} = row.getBoundingClientRect();
+        return row.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+    };
+    const rows = [...document.querySelectorAll("[data-state]")].filter(isInSight);
     const times = [];
     for (let click = 0; click < 12; click++) {
         await frame(), await frame();
-        const rows = document.querySelectorAll("[data-state]");
         const row = rows[Math.floor((click >> 1) * rows.length / 6)];
         const [before, began] = [row.getAttribute("aria-pressed"), performance.now()];
         row.dispatchEvent(new MouseEvent("click", {bubbles: true}));
         while (row.getAttribute("aria-pressed") === before) {
+            if (performance.now() - began > 10000) throw Error("A click was not answered.");
             await scheduler.postTask(() => {}, {priority: "user-blocking"});
         }
         row.getBoundingClientRect();

@@ -107,7 +107,14 @@ def test_a_small_job_is_answered_at_once_and_compiled_later(uncompiled):
     assert uncompiled(np.arange(5)) == 4 and uncompiled.overloads
 
 
-def test_a_kernel_that_holds_a_job_up_goes_first(uncompiled, monkeypatch):
+def test_a_short_kernel_that_holds_a_job_up_is_compiled_on_the_spot(uncompiled, monkeypatch):
+    monkeypatch.setattr(dispatcher, "_URGENT_AFTER", 1e-12)
+    assert uncompiled(np.arange(3)) == 2 and not uncompiled.overloads
+    assert uncompiled(np.arange(4)) == 3 and uncompiled.overloads and not dispatcher.URGENT
+
+
+def test_a_long_kernel_that_holds_a_job_up_goes_first(uncompiled, monkeypatch):
+    monkeypatch.setattr(dispatcher, "_SHORT", 0)
     monkeypatch.setattr(dispatcher, "_URGENT_AFTER", 1e-12)
     uncompiled(np.arange(3)), uncompiled(np.arange(3))
     assert dispatcher.URGENT == dispatcher.SOON

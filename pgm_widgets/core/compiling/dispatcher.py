@@ -1,13 +1,14 @@
 """What a call of a kernel does when the process has no machine code for its arguments' types.
 
 Code that is on disk is loaded. Otherwise Python answers a small job at once, while another process
-compiles the kernel; a large job waits for the compiler. Loaded code is called directly.
+compiles the kernel. A large job waits for the compiler, and so does one that a short kernel holds
+up, as that is over sooner than a process starts. Loaded code is called directly.
 """
 
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -16,14 +17,16 @@ from numba.core.registry import CPUDispatcher
 
 from pgm_widgets.core.compiling.background import SOON, URGENT, Job
 from pgm_widgets.core.compiling.cache import DiskCache, fingerprint
-from pgm_widgets.core.compiling.interpreter import entries, interpret
+from pgm_widgets.core.compiling.interpreter import code_size, entries, interpret
 from pgm_widgets.core.waiting import COMPILE_FIRST_VARIABLE, this_thread, told_of_compiling
 
 # A job is small if its arrays have no more entries than this: about a second's work for Python.
 _SMALL = 500_000
 # After Python has spent so many seconds on a kernel, it goes ahead of the others; after so many,
 # the other process is given up on.
-_URGENT_AFTER, _PATIENCE = 0.25, 30.0
+_URGENT_AFTER, _PATIENCE = 0.1, 30.0
+# A kernel with so many bytes of bytecode compiles in about a second.
+_SHORT = 3000
 
 
 class Kernel(CPUDispatcher):
@@ -40,6 +43,11 @@ class Kernel(CPUDispatcher):
     def is_on_disk(self, signature: tuple[Any, ...]) -> bool:
         return isinstance(self._cache, DiskCache) and self._cache.holds(signature, self.targetctx)
 
+    @cached_property
+    def _patience(self) -> float:
+        """The seconds that Python may spend in this kernel's place, before it is compiled here."""
+        return _URGENT_AFTER if code_size(self) <= _SHORT else _PATIENCE
+
     def _compile_for_args(self, *arguments: Any) -> Callable[..., Any]:
         """numba's hook: it calls what this returns, with the same arguments."""
         compiled = partial(super()._compile_for_args, *arguments)  # type: ignore[misc]
@@ -48,7 +56,7 @@ class Kernel(CPUDispatcher):
         signature = tuple(map(self.typeof_pyval, arguments))
         job = self._jobs.get(signature)
         is_small = isinstance(self._cache, DiskCache) and entries(arguments) <= _SMALL
-        if job and is_small and not job.is_over and job.seconds < _PATIENCE:
+        if job and is_small and not job.is_over and job.seconds < self._patience:
             return partial(self._interpret, job)
         if self.is_on_disk(signature):
             return compiled()
@@ -64,6 +72,6 @@ class Kernel(CPUDispatcher):
         began, before = perf_counter(), job.seconds
         answer = interpret(self, arguments)
         job.seconds += perf_counter() - began
-        if before < _URGENT_AFTER <= job.seconds:
+        if before < _URGENT_AFTER <= job.seconds < self._patience:
             URGENT.add(job)
         return answer

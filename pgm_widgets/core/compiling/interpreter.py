@@ -27,6 +27,16 @@ def entries(value: Any) -> int:
     return sum(map(entries, value)) if isinstance(value, tuple) else getattr(value, "size", 0)
 
 
+def code_size(kernel: Dispatcher) -> int:
+    """The bytes of bytecode in a kernel, and in all that it calls."""
+    found, waiting = set(), {kernel}
+    while waiting:
+        found.add(one := waiting.pop())
+        used = map(one.py_func.__globals__.get, _names(one.py_func.__code__))
+        waiting |= {value for value in used if isinstance(value, Dispatcher)} - found
+    return sum(len(one.py_func.__code__.co_code) for one in found)
+
+
 @cache
 def _in_python(compiled: Dispatcher) -> Callable[..., Any]:
     source = compiled.py_func

@@ -16,7 +16,7 @@ from pgm_widgets.core.results import Posterior
 from pgm_widgets.core.run import ForEach, Step, short_ranges
 from pgm_widgets.core.settings import setting
 from pgm_widgets.inference.engine import Query
-from pgm_widgets.inference.exact.planning.plans import exact_cost
+from pgm_widgets.inference.exact.planning.plans import costs_at_most
 from pgm_widgets.inference.queries import infer
 from pgm_widgets.inference.sampling._loops.buckets import Blocks, Codes, redraw_marked
 from pgm_widgets.inference.sampling.blocks import single_site_blocks
@@ -161,7 +161,7 @@ class ChainRun(SamplerRun):
     def _exact(self) -> Posterior | None:
         model, evidence = self._query.model, self._query.evidence
         with suppress(TooLarge):
-            if exact_cost(model, evidence) <= CHEAP_ENTRIES:
+            if costs_at_most(model, evidence, CHEAP_ENTRIES):
                 return infer(model, evidence)
         return None
 

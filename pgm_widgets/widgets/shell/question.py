@@ -15,7 +15,7 @@ from pgm_widgets.core.results import Posterior
 from pgm_widgets.core.run import Run
 from pgm_widgets.inference.engine import Engine, Task
 from pgm_widgets.inference.exact.junction_tree import JunctionTree
-from pgm_widgets.inference.exact.planning.plans import exact_cost
+from pgm_widgets.inference.exact.planning.plans import costs_at_most
 from pgm_widgets.inference.queries import checked_engine, checked_task, infer, start
 from pgm_widgets.io.document import Document
 from pgm_widgets.io.language.reading import Setup
@@ -301,7 +301,7 @@ def is_cheap(model: DiscreteModel, evidence: Findings, entries: float = _CHEAP_E
     if model.continuous:
         return cheap_exact(model, evidence, entries) is not None
     try:
-        return exact_cost(model, Evidence(model.domain, evidence)) <= entries
+        return costs_at_most(model, Evidence(model.domain, evidence), entries)
     except PGMError:
         return False
 

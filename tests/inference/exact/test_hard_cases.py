@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 
 import pgm_widgets as pgm
+from pgm_widgets.core.evidence import Evidence
+from pgm_widgets.inference.exact.planning.plans import costs_at_most, exact_cost
 
 every_engine = pytest.mark.parametrize(
     "engine",
@@ -224,3 +226,16 @@ def test_a_users_own_engine_runs():
         pgm.infer(lawn, {"Wet": "yes", "Rain": "no", "Sprinkler": "no"}, engine=Guessing())
     with pytest.raises(pgm.ModelError, match="does not find the most probable"):
         pgm.most_probable(lawn, engine=Guessing())
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (3, 3), (5, 7), (9, 6)])
+@pytest.mark.parametrize("states", [2, 3])
+def test_a_grid_is_never_called_costlier_than_its_plan(shape, states):
+    rng = np.random.default_rng(states)
+    model = pgm.grid(rng.random((*shape, states)), rng.random((states, states)))
+    for findings in range(min(shape) + 1):
+        diagonal = model.variables[:: shape[1] + 1][:findings]
+        evidence = Evidence(model.domain, dict.fromkeys(diagonal, model.cell_states[0]))
+        cost = exact_cost(model, evidence)
+        assert costs_at_most(model, evidence, cost + 1)
+        assert cost < 2 or not costs_at_most(model, evidence, cost - 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import count
-from math import inf
+from math import inf, log
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ from pgm_widgets.inference.exact.planning.restriction import (
     prune_and_restrict,
     restrict,
 )
+from pgm_widgets.models.grids import Grid
 from pgm_widgets.models.static import DiscreteModel
 
 Heuristic = Literal["auto", "min_fill", "weighted_min_fill", "min_weight", "min_neighbors"]
@@ -217,3 +218,13 @@ def exact_cost(model: DiscreteModel, evidence: Evidence) -> float:
     """The table entries that exact inference would visit in each pass; inf if it is hopeless."""
     plan = marginals_plan(model, evidence.likelihoods(model.flat), _MODEL_SEARCH_LIMIT)
     return 0.0 if plan is None else plan.volume
+
+
+def costs_at_most(model: DiscreteModel, evidence: Evidence, entries: float) -> bool:
+    """Whether `exact_cost` is within `entries`. A wide grid needs no plan to tell."""
+    if isinstance(model, Grid) and not model.has_zeros:
+        # Some clique is as wide as the grid's shorter side, less one cell for each finding.
+        width = min(model.shape) - len(evidence)
+        if width * log(len(model.cell_states)) > log(entries):
+            return False
+    return exact_cost(model, evidence) <= entries
