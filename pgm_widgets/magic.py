@@ -63,20 +63,23 @@ class ModelMagics(Magics):
         widget_names = [_checked_name(name) for name in _WIDGET_OPTION.findall(code)]
         argument = _WIDGET_OPTION.sub("", code).strip()
         if cell is None:
-            widget = self._show_line(argument)
-        else:
+            self._display(self._show_line(argument), widget_names)
+            return
+        with uncollected():
             widget = self._show_cell(argument and _checked_name(argument), line, cell)
-        self.shell.user_ns.update(dict.fromkeys(widget_names, widget))
-        display(widget)
+            self._display(widget, widget_names)
 
     def note_cell(self, info: ExecutionInfo) -> None:
         self._running_cell = info.raw_cell or ""
 
-    @uncollected()
+    def _display(self, widget: Any, names: list[str]) -> None:
+        self.shell.user_ns.update(dict.fromkeys(names, widget))
+        display(widget)
+
     def _show_cell(self, name: str, line: str, body: str) -> Any:
         # IPython tidies a cell's white space, and writing back needs the text as it was typed.
         typed, header = self._running_cell, f"%%pgm {line}\n"
-        if (match := _HEADER.match(typed)) and typed[match.end() :].split() == body.split():
+        if (match := _HEADER.match(typed)) and _same_words(typed[match.end() :], body):
             header, body = match[0], typed[match.end() :]
         try:
             document = Document.parse(body)
@@ -113,6 +116,10 @@ class ModelMagics(Magics):
         if could_be_path and (first not in namespace or Path(argument).is_file()):
             return json.dumps(argument, ensure_ascii=False)
         return argument
+
+
+def _same_words(one: str, other: str) -> bool:
+    return one == other or one.split() == other.split()
 
 
 def _checked_name(name: str) -> str:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import pairwise
 from math import copysign, sqrt
 from typing import Literal
 
@@ -28,6 +29,7 @@ from pgm_widgets.learning.structure._score_loops import Bits
 from pgm_widgets.learning.structure.family_scores import state_bits
 
 TestName = Literal["g", "chi2", "fisher_z", "mixed"]
+Judge = Callable[[Ints, Floats], None]
 TITLES = {"g": "G", "chi2": "chi-squared", "fisher_z": "Fisher's z", "mixed": "mixed chi-squared"}
 # The operations of a thread's piece of work. A run may pause after so many pieces.
 _PIECE, _PIECES_AT_ONCE = 1e6, 32
@@ -75,7 +77,7 @@ class IndependenceTester:
     def __init__(self, data: Dataset, name: str | None) -> None:
         self.data, self._pearson = data, name == "chi2"
         self._sizes = writable(data.domain.cardinalities)
-        self.is_discrete = self._sizes > 0
+        self.is_discrete, self._starts = self._sizes > 0, starts(self._sizes)
         self._places = np.where(self.is_discrete, -1, (~self.is_discrete).cumsum() - 1)
         # Up to this size of table, bits are faster than a pass over the rows.
         is_even = data.weights.min() == data.weights.max()
@@ -85,7 +87,7 @@ class IndependenceTester:
     def run(self, tests: Ints) -> Pausing[Floats]:
         """The outcome of each test."""
         rows, width = len(self.data), tests.shape[1]
-        ways: list[tuple[Bools, Callable[[Ints, Floats], None], Floats | float]] = []
+        ways: list[tuple[Bools, Judge, Floats | float]] = []
         if not self.is_discrete.any() and self.data.is_complete:
             ways.append((np.ones(len(tests), bool), self._by_correlations, 20.0 * width**2))
         else:
@@ -100,20 +102,21 @@ class IndependenceTester:
                 (~counted & ~measured, self._one_by_one, 1e6 + rows * width**2),
             ]
         outcomes = np.empty((len(tests), 3))
-
-        def judge_some(judge: Callable[[Ints, Floats], None], places: Ints) -> None:
-            judge(tests.take(places, 0), part := np.empty((len(places), 3)))
-            outcomes[places] = part
-
         for chosen, judge, costs in ways:
             if len(places := np.flatnonzero(chosen)):
-                piece_of = np.broadcast_to(costs, len(places)).cumsum() // _PIECE
-                pieces = np.split(places, np.flatnonzero(np.diff(piece_of)) + 1)
-                # Mixed tests run in Python, where threads would only take turns.
-                at_once = 1 if judge == self._one_by_one else _PIECES_AT_ONCE
-                for first in range(0, len(pieces), at_once):
-                    in_parallel(partial(judge_some, judge), pieces[first : first + at_once])
-                    yield
+                outcomes[places] = yield from self._in_pieces(judge, tests.take(places, 0), costs)
+        return outcomes
+
+    def _in_pieces(self, judge: Judge, tests: Ints, costs: Floats | float) -> Pausing[Floats]:
+        outcomes = np.empty((len(tests), 3))
+        piece_of = np.broadcast_to(costs, len(tests)).cumsum() // _PIECE
+        bounds = [0, *(np.flatnonzero(np.diff(piece_of)) + 1).tolist(), len(tests)]
+        pieces = [(tests[low:high], outcomes[low:high]) for low, high in pairwise(bounds)]
+        # Mixed tests run in Python, where threads would only take turns.
+        at_once = 1 if judge == self._one_by_one else _PIECES_AT_ONCE
+        for first in range(0, len(pieces), at_once):
+            in_parallel(lambda piece: judge(*piece), pieces[first : first + at_once])
+            yield
         return outcomes
 
     def report(self, test: Sequence[int] | Ints, outcome: Floats) -> IndependenceTest:
@@ -132,8 +135,7 @@ class IndependenceTester:
 
     def _by_bits(self, tests: Ints, outcomes: Floats) -> None:
         weight, has_gaps = self.data.weights[0], not self.data.is_complete
-        state_start = starts(self._sizes)
-        judge_by_bits(self._bits, weight, state_start, has_gaps, tests, self._pearson, outcomes)
+        judge_by_bits(self._bits, weight, self._starts, has_gaps, tests, self._pearson, outcomes)
 
     def _by_rows(self, tests: Ints, outcomes: Floats) -> None:
         data, sizes = self.data, self._sizes[tests].astype(float)
