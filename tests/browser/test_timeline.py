@@ -1,6 +1,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 from playwright.sync_api import expect
 
 import pgm_widgets as pgm
@@ -79,6 +80,23 @@ def test_long_sequences_numbers_and_particles(stage):
     expect(card).to_contain_text(f"{expected:.9g}")
     card.get_by_role("combobox", name="Engine").select_option("ParticleFilter")
     expect(card.locator(".pgm-plot .scatterlayer .point")).to_have_count(400)
+
+
+def test_a_number_is_typed_at_its_date(stage):
+    flows = pd.Series([1100.0, 1000.0, 900.0], pd.date_range("2024-01-01", periods=3, freq="W-MON"))
+    card = stage.show(widget := pgm.show(nile_model(), flows))
+
+    def enter(date):
+        card.locator("input[name=step]").fill(date)
+        card.locator("input[name=value]").fill("750")
+        card.get_by_role("button", name="Set", exact=True).click()
+
+    enter("2024-01-09")
+    expect(card).to_contain_text("No step has the label '2024-01-09'")
+    enter("2024-01-08")
+    flows["2024-01-08"] = 750
+    expect(card).to_contain_text(f"{pgm.infer(nile_model(), flows).log_z:.9g}")
+    assert list(*widget.evidence.values()) == [1100, 750, 900]
 
 
 def test_keep_and_export(lab):
