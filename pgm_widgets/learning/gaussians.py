@@ -3,6 +3,7 @@
 import numpy as np
 
 from pgm_widgets.core.arrays import Floats
+from pgm_widgets.learning._distance_loops import add_squared_distances
 
 # A Gaussian on one value has an endless likelihood. Its variance is held at this share of the
 # squared distance to the next value in the data, which binds only if others have next to no weight.
@@ -19,16 +20,22 @@ def variance_floor(levels: Floats, mean: float) -> float:
 
 def bulk(columns: Floats) -> tuple[Floats, Floats]:
     """The centre and the scale of each of `columns`, which a few wild readings do not move."""
-    low, centre, high = np.nanpercentile(columns, [25, 50, 75], axis=1)
-    varies = np.nanmax(columns, axis=1) > np.nanmin(columns, axis=1)
-    spread = np.where(varies, np.nanstd(columns, axis=1), 1)
+    # Sorting puts NaN last, and takes a tenth of the time of `np.nanpercentile`.
+    ordered, counts = np.sort(columns, axis=1), (~np.isnan(columns)).sum(axis=1)
+    places, rows = np.linspace(0, 1, 5)[:, None] * (counts - 1), np.arange(len(columns))
+    below, above = (ordered[rows, whole(places).astype(int)] for whole in (np.floor, np.ceil))
+    least, low, centre, high, most = below + places % 1 * (above - below)
+    deviation = np.std if counts.min() == columns.shape[1] else np.nanstd
+    spread = np.where(most > least, deviation(columns, axis=1), 1)
     return centre, np.where(high > low, np.minimum(spread, 10 * (high - low)), spread)
 
 
-def _squared_distances(points: Floats, point: Floats, scale: Floats | float) -> Floats:
-    offsets = points - point
-    offsets /= scale
-    return np.einsum("pc,pc->p", offsets, offsets)
+def squared_distances(points: Floats, centres: Floats, scale: Floats | float = 1) -> Floats:
+    """From each of `centres` to each of `points`, in units of `scale`."""
+    distances, units = np.zeros((len(centres), len(points))), np.ones(points.shape[1]) / scale
+    columns, centres = np.ascontiguousarray(points.T), np.ascontiguousarray(centres)
+    add_squared_distances(columns, centres, units, distances)
+    return distances
 
 
 def far_apart(
@@ -42,7 +49,7 @@ def far_apart(
     gaps = np.ones(len(points))
     for _ in range(count):
         drawn = points[rng.choice(len(points), tries, p=gaps / gaps.sum())]
-        left = np.array([_squared_distances(points, each, scale) for each in drawn]) + 1e-100
+        left = squared_distances(points, drawn, scale) + 1e-100
         left = np.minimum(gaps, left) if picked else left
         best = left.sum(axis=1).argmin()
         picked.append(drawn[best])

@@ -149,7 +149,14 @@ class Dataset:
 
     def take(self, rows: Any) -> "Dataset":
         """Some rows, chosen by positions, a mask or a slice."""
-        codes, numbers = self.codes.T[:, rows].T, self.numbers.T[:, rows].T
+        if isinstance(rows, slice):
+            rows = np.arange(*rows.indices(len(self)))
+        else:
+            rows = np.arange(len(self))[rows]
+        if len(rows) == len(self) and (rows[1:] > rows[:-1]).all():
+            return self
+        # Indexing would leave the rows contiguous, and not the columns.
+        codes, numbers = self.codes.T.take(rows, 1).T, self.numbers.T.take(rows, 1).T
         return replace(self, codes=codes, weights=self.weights[rows], numbers=numbers)
 
     def with_weights(self, weights: Any) -> "Dataset":

@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_widgets.core.arrays import Floats, Ints, any_int
-from pgm_widgets.core.jit import innermost, kernel, subroutine
-from pgm_widgets.core.simd import add, load, multiply, store, subtract
+from pgm_widgets.core.jit import inlined, inner_loop, innermost, lean_kernel
+from pgm_widgets.core.simd import load, multiply, store, subtract
 from pgm_widgets.learning.continuous._moment_loops import BLOCK, add_block
 
 # A completion whose log is this far below the row's best has no share in it.
 NEGLIGIBLE = 100.0
-# The residuals of a strip of rows stay in registers.
-_STRIP = tuple(range(32))
-_STRIPS = BLOCK // len(_STRIP)
+# The residuals of a strip of rows stay in registers, and its cells in the fastest cache.
+_STRIP = tuple(range(64))
+# Rows whose length is a power of 2 would crowd each other out of that cache.
+PADDED_BLOCK = BLOCK + len(_STRIP)
+_STRIPS = PADDED_BLOCK // len(_STRIP)
 _LN_2 = log(2)
 _TAYLOR = tuple(1 / factorial(power) for power in range(13, -1, -1))
 
@@ -36,27 +38,29 @@ class Plan(NamedTuple):
     record_start: Ints
 
 
+@inlined
+def _equation(plan: Plan, numbers: Floats, completion: int, equation: int) -> tuple[Ints, Floats]:
+    """A family, which ends in the child; and its intercept, slopes and variance."""
+    family = plan.members[plan.member_start[equation] : plan.member_start[equation + 1]]
+    state = plan.states[completion, plan.pool_of[equation]]
+    return family, numbers[plan.number_start[equation] + state * (len(family) + 1) :]
+
+
 @innermost
-def _add_log_density(
-    cells: Floats, family: Ints, size: int, numbers: Floats, logs: Floats, way: int
+def _subtract_misfits(
+    cells: Floats, family: Ints, strip: int, numbers: Floats, logs: Floats, way: int
 ) -> None:
-    """Add to a row of `logs`, for the first `size` columns of `cells` or a few more.
-
-    `numbers` has the intercept, the slopes and the variance; `family` ends in the child.
-    """
-    parents, variance = len(family) - 1, numbers[len(family)]
-    constant, steepness = np.log(2 * np.pi * variance) / 2, 0.5 / variance
-    for strip in range(-(-size // len(_STRIP))):
-        residuals = subtract(load(cells, family[parents] * _STRIPS + strip, _STRIP), numbers[0])
-        for at in range(np.uint64(parents)):
-            parent = load(cells, family[at] * _STRIPS + strip, _STRIP)
-            residuals = subtract(residuals, multiply(parent, numbers[at + np.uint64(1)]))
-        misfit = add(multiply(multiply(residuals, steepness), residuals), constant)
-        place = way * _STRIPS + strip
-        store(logs, place, subtract(load(logs, place, _STRIP), misfit))
+    """Take residual^2 / (2 variance) from one strip of a row of `logs`."""
+    parents, steepness = len(family) - 1, 0.5 / numbers[len(family)]
+    residuals = subtract(load(cells, family[parents] * _STRIPS + strip, _STRIP), numbers[0])
+    for at in range(np.uint64(parents)):
+        parent = load(cells, family[at] * _STRIPS + strip, _STRIP)
+        residuals = subtract(residuals, multiply(parent, numbers[at + np.uint64(1)]))
+    place, misfits = way * _STRIPS + strip, multiply(multiply(residuals, steepness), residuals)
+    store(logs, place, subtract(load(logs, place, _STRIP), misfits))
 
 
-@subroutine
+@inner_loop
 def _exponentiate(logs: Floats, highest: Floats, powers: Floats) -> None:
     """Replace `logs` by exp(`logs` - `highest`). Unlike `np.exp`, this takes several at once."""
     size, bits = np.uint64(len(logs)), powers.view(np.int64)
@@ -75,7 +79,7 @@ def _exponentiate(logs: Floats, highest: Floats, powers: Floats) -> None:
         logs[row] *= powers[row]
 
 
-@subroutine
+@inner_loop
 def _share_out(logs: Floats, count: int, weights: Floats, log_z: Floats, work: Floats) -> None:
     """Turn the first `count` rows of `logs` into each completion's part of the rows' weights."""
     size, totals = np.uint64(len(weights)), work[0]
@@ -97,7 +101,7 @@ def _share_out(logs: Floats, count: int, weights: Floats, log_z: Floats, work: F
             logs[way, row] *= totals[row]
 
 
-@kernel
+@lean_kernel
 def spread_rows(
     plan: Plan,
     columns: Floats,
@@ -128,19 +132,22 @@ def spread_rows(
         padded = -(-size // len(_STRIP)) * len(_STRIP)
         for variable in range(len(columns)):
             source, copy = columns[variable][start:], cells[variable]
-            for row in range(size):
+            for row in range(np.uint64(size)):
                 copy[row] = source[row]
             for row in range(size, padded):
                 copy[row] = 0.0
         for way in range(count):
-            block = logs[way]
-            for row in range(padded):
-                block[row] = log_priors[base + way]
+            block, peak = logs[way], log_priors[base + way]
             for equation in range(equations):
-                family = members[member_start[equation] : member_start[equation + 1]]
-                state = plan.states[base + way, plan.pool_of[equation]]
-                at = plan.number_start[equation] + state * (len(family) + 1)
-                _add_log_density(cells, family, size, numbers[at:], logs, way)
+                family, found = _equation(plan, numbers, base + way, equation)
+                peak -= np.log(2 * np.pi * found[len(family)]) / 2
+            for row in range(padded):
+                block[row] = peak
+        for strip in range(padded // len(_STRIP)):
+            for way in range(count):
+                for equation in range(equations):
+                    family, found = _equation(plan, numbers, base + way, equation)
+                    _subtract_misfits(cells, family, strip, found, logs, way)
         _share_out(logs, count, weights[start:end], log_z[start:], work)
         for way in range(count if len(records) else 0):
             block, mass = logs[way][:size], 0.0

@@ -8,16 +8,19 @@ from typing import Any
 import numpy as np
 
 from pgm_widgets.core.arrays import Bools, Floats, Ints
-from pgm_widgets.core.jit import kernel, lean_kernel, subroutine
+from pgm_widgets.core.jit import inner_loop, innermost, kernel, lean_kernel, subroutine
 
 BLOCK = 256
 NO_WEIGHT = 1e-100
 # A difference of sums of squares that is this share of its terms is rounding.
 _ROUNDING = 1e-14
 _EPSILON = 2.0**-52
+# A residual is far above rounding if its terms add up to at most so many times its size. A term
+# has the size of its variable's spread, and of this share of its mean.
+_MOST_CANCELLING, _MEAN_SHARE = 1e3, 1e-6
 
 
-@subroutine
+@inner_loop
 def _add_products(left: Floats, rights: Floats, count: int, size: Any, products: Floats) -> None:
     """Add the dot products of `left` with the first `count` rows of `rights`, four at a time."""
     for at in range(0, count - 3, 4):
@@ -36,7 +39,26 @@ def _add_products(left: Floats, rights: Floats, count: int, size: Any, products:
         products[at] += product
 
 
-@subroutine
+@innermost
+def _add_tile(work: Floats, weights: Floats, i: int, j: int, count: int, scatter: Floats) -> None:
+    """Add the weighted products of four rows from `i` with four from `j`, reading each once."""
+    aa = ab = ac = ad = ba = bb = bc = bd = ca = cb = cc = cd = da = db = dc = dd = 0.0
+    for row in range(np.uint64(len(weights))):
+        a, b, c, d = work[j, row], work[j + 1, row], work[j + 2, row], work[j + 3, row]
+        left = weights[row] * work[i, row]
+        aa, ab, ac, ad = aa + left * a, ab + left * b, ac + left * c, ad + left * d
+        left = weights[row] * work[i + 1, row]
+        ba, bb, bc, bd = ba + left * a, bb + left * b, bc + left * c, bd + left * d
+        left = weights[row] * work[i + 2, row]
+        ca, cb, cc, cd = ca + left * a, cb + left * b, cc + left * c, cd + left * d
+        left = weights[row] * work[i + 3, row]
+        da, db, dc, dd = da + left * a, db + left * b, dc + left * c, dd + left * d
+    products = aa, ab, ac, ad, ba, bb, bc, bd, ca, cb, cc, cd, da, db, dc, dd
+    for at in range(16):
+        scatter[np.uint64((i + at // 4) * count + j + at % 4)] += products[at]
+
+
+@inner_loop
 def add_block(
     columns: Floats, members: Ints, first: int, weights: Floats, record: Floats, work: Floats
 ) -> None:
@@ -49,7 +71,7 @@ def add_block(
         total += weights[row]
     if total <= 0:
         return
-    share, weighted = total / (record[0] + total), work[count]
+    share, weighted, scatter = total / (record[0] + total), work[count], record[1 + count :]
     for i in range(count):
         cells, offsets, mean, error = columns[members[i]][first:], work[i], 0.0, 0.0
         for row in range(size):
@@ -57,20 +79,25 @@ def add_block(
         mean /= total
         for row in range(size):
             offsets[row] = cells[row] - mean
-            weighted[row] = weights[row] * offsets[row]
-            error += weighted[row]
+            error += weights[row] * offsets[row]
         # What rounding left in the mean. Without it, equal cells would seem to vary.
         error /= total
         for row in range(size):
             offsets[row] -= error
-            weighted[row] = weights[row] * offsets[row]
         offsets[BLOCK] = (mean + error) - record[1 + i]
         record[1 + i] += share * offsets[BLOCK]
-        products = record[1 + count + i * count :]
-        _add_products(weighted, work, i + 1, size, products)
+    for i in range(0, count - 3, 4):
+        for j in range(0, i + 1, 4):
+            _add_tile(work, weights, i, j, count, scatter)
+    for i in range(count - count % 4, count):
+        for row in range(size):
+            weighted[row] = weights[row] * work[i, row]
+        _add_products(weighted, work, i + 1, size, scatter[i * count :])
+    for i in range(count):
+        pull = record[0] * share * work[i, BLOCK]
         for j in range(i + 1):
-            products[j] += record[0] * share * offsets[BLOCK] * work[j, BLOCK]
-            record[1 + count + j * count + i] = products[j]
+            below, above = np.uint64(i * count + j), np.uint64(j * count + i)
+            scatter[above] = scatter[below] = scatter[below] + pull * work[j, BLOCK]
     record[0] += total
 
 
@@ -184,7 +211,7 @@ def _find_slopes(cov: Floats, mean: Floats, numbers: Floats, idle: Bools) -> Non
             numbers[1 + pivot] = found[pivot] = factors[pivot, child] - _dot(factors[pivot], found)
 
 
-@subroutine
+@inner_loop
 def _dot(left: Floats, right: Floats) -> float:
     total = 0.0
     for i in range(len(left)):
@@ -232,3 +259,39 @@ def regress(
         sums[0, group], sums[1, group] = square, noise
         is_plain &= weights[group] > NO_WEIGHT and square > noise and cov[-1, -1] > narrow
     return is_plain
+
+
+@kernel
+def regress_in_turn(
+    weights: Floats, means: Floats, scatters: Floats, narrow: Floats, numbers: Floats
+) -> bool:
+    """Put variable i's regression on those before it at the start of `numbers[group, i]`.
+
+    Give up, with False, at a variance that is not above `narrow`, or a residual near rounding.
+    """
+    count = means.shape[1]
+    # Row i of `rests` combines the variables into the residual of variable i (Gram-Schmidt).
+    rests, squares, sizes = np.zeros((count, count)), np.empty(count), np.empty(count)
+    for group in range(len(means)):
+        weight, mean, scatter = weights[group], means[group], scatters[group]
+        for i in range(count):
+            if not (weight > NO_WEIGHT and scatter[i, i] > narrow[i] * weight):
+                return False
+            sizes[i] = np.sqrt(scatter[i, i] / weight) + _MEAN_SHARE * abs(mean[i])
+            rest, found, square = rests[i], numbers[group, i], scatter[i, i]
+            for j in range(count):
+                rest[j] = i == j
+            for j in range(i):
+                shared = _dot(rests[j], scatter[i])
+                slope = shared / squares[j]
+                square -= slope * shared
+                for k in range(np.uint64(count)):
+                    rest[k] -= slope * rests[j, k]
+            squares[i], terms = square, sizes[i]
+            for j in range(i):
+                found[1 + j] = -rest[j]
+                terms += abs(rest[j]) * sizes[j]
+            found[0], found[1 + i] = _dot(rest, mean), square / weight
+            if not (terms / _MOST_CANCELLING) ** 2 < square / weight:
+                return False
+    return True

@@ -19,7 +19,7 @@ from pgm_widgets.core.run import Pausing
 from pgm_widgets.core.threads import in_parallel
 from pgm_widgets.inference.continuous.exact.rows import MixedRowsRun, alike
 from pgm_widgets.io.data import Dataset
-from pgm_widgets.learning.continuous._completion_loops import Plan, spread_rows
+from pgm_widgets.learning.continuous._completion_loops import PADDED_BLOCK, Plan, spread_rows
 from pgm_widgets.learning.continuous._gap_loops import integrate_rows
 from pgm_widgets.learning.continuous._moment_loops import BLOCK
 from pgm_widgets.learning.continuous.equations import Equations, numbers_of
@@ -133,7 +133,7 @@ class Completions:
     def _scratch(self) -> tuple[Any, ...]:
         if self._gaps:
             return self._roots(), np.empty((0, 0)), np.empty(0, np.int64)
-        cells, logs = _aligned(len(self._columns), BLOCK), _aligned(self._most, BLOCK)
+        cells, logs = (_aligned(rows, PADDED_BLOCK) for rows in (len(self._columns), self._most))
         return cells, logs, _aligned(self._widest + 1, BLOCK + _LINE)
 
     def _roots(self) -> Floats:

@@ -139,8 +139,7 @@ class FreeEquations:
         found: dict[str, Estimate] = {}
         for names, narrow in self._full_covariances:
             whole = moments[names[-1]]
-            is_wide = (whole.cov.diagonal(axis1=1, axis2=2) > narrow).all()
-            if is_wide and (all_numbers := each_on_those_before(whole)):
+            if all_numbers := each_on_those_before(whole, narrow):
                 idle = np.zeros(whole.mean.shape, np.bool_)
                 for at, (name, numbers) in enumerate(zip(names, all_numbers, strict=True)):
                     found[name] = Estimate(numbers, self.thin[name], idle[:, :at])
@@ -196,9 +195,14 @@ class FreeEquations:
 
     def _narrow(self, name: str, before: Floats | None) -> float:
         """A variance above any floor. EM nears one value by steps, and is stopped on the way."""
-        if before is None or not len(levels := self.levels(name)):
-            return 0.0
-        return LEAST_VARIANCE * (levels[-1] - levels[0] or 1.0) ** 2
+        return 0.0 if before is None else self._highest_floors[name]
+
+    @cached_property
+    def _highest_floors(self) -> dict[str, float]:
+        cells = np.hstack([self._summary.gaps.numbers.T, self._summary.excerpt.numbers.T])
+        least, most = (each.reduce(cells, 1, initial=np.nan) for each in (np.fmin, np.fmax))
+        floors = LEAST_VARIANCE * np.where(most == least, 1, most - least) ** 2
+        return dict(zip(self.net.continuous, np.nan_to_num(floors).tolist(), strict=True))
 
     def normals(self, equations: Equations) -> dict[str, Normal]:
         normals = {}

@@ -6,7 +6,7 @@ See Ghahramani and Jordan (1994), and Rubin and Thayer (1982).
 """
 
 from collections.abc import Mapping
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,6 +28,8 @@ from pgm_widgets.models.continuous.directed import GaussianNet
 
 # A guessed table is this far towards uniform, so that no state starts out all but ruled out.
 _SMOOTHING = 0.1
+# Slow starts that go on to win are seldom behind by half of this log-likelihood per case.
+_FAR_BEHIND = 0.6
 
 
 class Parameters(NamedTuple):
@@ -39,10 +41,15 @@ def cases_that_bear(net: GaussianNet, summary: MixedSummary) -> dict[str, Floats
     """For each row of each table or equation, the most cases that could bear on it."""
     gaps, index = summary.gaps, net.domain.index
     barren, weights, cases = barren_cells(net, gaps), cases_in(gaps), {}
+    # The variables of a mixture all have the same count.
+    known: dict[Any, Floats] = {}
     for name in net.variables:
         axes, bears = net.discrete_axes(name), ~barren[:, index(name)]
-        codes = gaps.codes.T[[index(parent) for parent, _ in axes]][:, bears]
-        cases[name] = count_possible([len(states) for _, states in axes], codes, weights[bears])
+        parents = [index(parent) for parent, _ in axes]
+        if (key := (*parents, np.packbits(bears).tobytes())) not in known:
+            shape, codes = [len(states) for _, states in axes], gaps.codes.T[parents][:, bears]
+            known[key] = count_possible(shape, codes, weights[bears])
+        cases[name] = known[key]
         if name in summary.cases:
             cases[name] = cases[name].ravel() + summary.cases[name]
         else:
@@ -59,6 +66,7 @@ class MixedEM(EMProblem[Parameters, Statistics]):
         self._free, self._layout, self._equations = free, layout, free.equations
         summary, held = free.summary, free.equations.held
         self.default_restarts = RESTARTS_WITH_HIDDEN if summary.hidden else 0
+        self.far_behind = _FAR_BEHIND * summary.total
         self._has_complete_rows = any(map(np.any, summary.cases.values()))
         self._gaps = Gaps(layout, summary.gaps, any(0 in rows[:, -1] for rows in held.values()))
         self._reached = {name: np.expand_dims(cases[name] > 0, -1) for name in layout.scopes}
@@ -84,12 +92,12 @@ class MixedEM(EMProblem[Parameters, Statistics]):
         for name, (numbers, collapsed, _) in equations.estimates(found.moments).items():
             # EM could never widen a Gaussian that starts on one value.
             wide = self._scales[1][self._layout.families[name][-1]] ** 2 / len(numbers)
-            numbers[collapsed, -1] = wide
+            numbers[:, -1][collapsed] = wide
             if uses_given and not np.isnan(given := equations.given[name]).any():
                 numbers = given.copy()
                 numbers[given[:, -1] == 0, -1] = wide
             # The gaps are filled to suit an exact equation, so EM could never move it.
-            if (is_exact := (held := equations.held[name])[:, -1] == 0).any():
+            if np.count_nonzero(is_exact := (held := equations.held[name])[:, -1] == 0):
                 complete = self._free.summary.complete.moments[name]
                 numbers[is_exact] = least_squares(complete, held).numbers[is_exact]
             start.equations[name] = np.where(np.isnan(held), numbers, held)
@@ -172,14 +180,18 @@ class MixedEM(EMProblem[Parameters, Statistics]):
         return parameters._replace(equations=equations)
 
     def collapses(self, statistics: Statistics) -> int:
-        return sum(int(found.collapsed.sum()) for found in self._judged(statistics).values())
+        return sum(int(np.count_nonzero(each.collapsed)) for each in self._judged(statistics).values())
 
     def _judged(self, statistics: Statistics) -> dict[str, Estimate]:
         """The estimates, for their remarks. No numbers from before can hide a collapse."""
-        wide = {}
-        for name, held in self._equations.held.items():
-            wide[name] = np.where(np.isnan(held), [0] * (held.shape[1] - 1) + [1e300], held)
-        return self._equations.estimates(statistics.moments, wide)
+        return self._equations.estimates(statistics.moments, self._wide)
+
+    @cached_property
+    def _wide(self) -> Equations:
+        return {
+            name: np.where(np.isnan(held), [0] * (held.shape[1] - 1) + [1e300], held)
+            for name, held in self._equations.held.items()
+        }
 
     def details(self, statistics: Statistics) -> dict[str, Any]:
         has_states = any(map(self._equations.net.states, self._free.summary.hidden))

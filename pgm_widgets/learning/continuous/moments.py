@@ -15,17 +15,14 @@ from pgm_widgets.core.domain import starts
 from pgm_widgets.core.memory import check_memory
 from pgm_widgets.learning.continuous._moment_loops import (
     BLOCK,
-    NO_WEIGHT,
     add_groups,
     merge_groups,
     regress,
+    regress_in_turn,
     sort_by_group,
 )
 
 _PRODUCTS_PER_SLICE = 2**25
-# A residual is far above rounding if its terms add up to at most so many times its size. A term
-# has the size of its variable's spread, and of this share of its mean.
-_MOST_CANCELLING, _MEAN_SHARE = 1e3, 1e-6
 
 
 class Moments(NamedTuple):
@@ -137,30 +134,18 @@ def least_squares(found: Moments, held: Floats | None = None, narrow: float = 0.
     return Regression(numbers, sums[0], sums[1], idle, is_plain)
 
 
-def each_on_those_before(found: Moments) -> list[Floats] | None:
-    """The `numbers` of each variable's regression on all earlier ones, from one Cholesky factor.
+def each_on_those_before(found: Moments, narrow: Floats | float = 0.0) -> list[Floats] | None:
+    """The `numbers` of each variable's regression on all earlier ones, from one factorisation.
 
-    None unless every residual is far above rounding: the rest is for `least_squares` to judge.
+    None unless every variance is above `narrow`, and every residual far above rounding: the rest
+    is for `least_squares` to judge.
 
     >>> cells = np.array([[0, 0, 2, 2], [0, 2, 4, 6]])
     >>> [each.round(9).tolist() for each in each_on_those_before(moments(cells, np.ones(4)))]
     [[[1.0, 1.0]], [[1.0, 2.0, 1.0]]]
     """
-    cov, count = found.cov, found.mean.shape[1]
-    spreads = np.sqrt(np.abs(cov.diagonal(axis1=1, axis2=2)))
-    if found.weight.min() <= NO_WEIGHT or not spreads.all():
+    groups, count = found.mean.shape
+    numbers = np.empty((groups, count, count + 1))
+    if not regress_in_turn(*found.contiguous(), narrow + np.zeros(count), numbers):
         return None
-    try:
-        root = np.linalg.cholesky(cov / spreads[:, None] / spreads[:, :, None])
-        # Row i combines the variables into the residual of variable i, at a variance of 1.
-        whitening = np.tril(np.linalg.inv(root)) / spreads[:, None]
-    except np.linalg.LinAlgError:
-        return None
-    sizes = spreads + _MEAN_SHARE * np.abs(found.mean)
-    if not (np.abs(whitening) @ sizes[:, :, None]).max() < _MOST_CANCELLING:
-        return None
-    deviations = root.diagonal(axis1=1, axis2=2) * spreads
-    residuals = whitening * deviations[:, :, None]
-    numbers = np.concatenate([residuals @ found.mean[:, :, None], -residuals], axis=2)
-    numbers[:, range(count), range(1, count + 1)] = deviations**2
     return [numbers[:, at, : at + 2].copy() for at in range(count)]

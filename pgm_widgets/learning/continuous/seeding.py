@@ -12,7 +12,7 @@ import numpy as np
 from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.learning.continuous.equations import FreeEquations
 from pgm_widgets.learning.continuous.statistics import Layout, MixedSummary, Statistics
-from pgm_widgets.learning.gaussians import bulk, far_apart
+from pgm_widgets.learning.gaussians import bulk, far_apart, squared_distances
 
 _ROWS, _ROWS_PER_STATE = 2000, 50
 _SEEDING_TRIES, _K_MEANS_ROUNDS, _POWER_ROUNDS = 4, 8, 12
@@ -23,13 +23,13 @@ _NOISE = 0.3
 def column_scales(layout: Layout, summary: MixedSummary) -> tuple[Floats, Floats]:
     """A centre and a scale for each continuous variable: 0 and 1 if it is hidden."""
     centre, scale = np.zeros(len(layout.families)), np.ones(len(layout.families))
+    is_unset = np.ones(len(centre), np.bool_)
+    for cells in summary.excerpt.numbers.T, summary.gaps.numbers.T:
+        if is_unset.any() and (seen := is_unset & ~np.isnan(cells).all(axis=1)).any():
+            centre[seen], scale[seen] = bulk(cells if seen.all() else cells[seen])
+            is_unset &= ~seen
     for at, name in enumerate(layout.families):
-        cells, complete = summary.excerpt.numbers[:, at], summary.complete.moments[name].pooled()
-        if np.isnan(cells).all():
-            cells = summary.gaps.numbers[:, at]
-        if not np.isnan(cells).all():
-            (centre[at],), (scale[at],) = bulk(cells[None])
-        elif complete.weight[0]:
+        if is_unset[at] and (complete := summary.complete.moments[name].pooled()).weight[0]:
             centre[at], scale[at] = complete.mean[0, -1], abs(complete.cov[0, -1, -1]) ** 0.5 or 1
     return centre, scale
 
@@ -49,13 +49,15 @@ class Guess:
         self._equations, self._net, self._summary = equations, net, summary
         self._rng, self._attempt = rng, attempt
         count = max(_ROWS, _ROWS_PER_STATE * int(net.domain.cardinalities.max()))
+        rows = np.arange(len(gaps))
         if len(gaps) > count or np.ptp(gaps.weights):
-            gaps = gaps.take(rng.choice(len(gaps), count, p=gaps.weights / gaps.total))
-        self._codes, self._numbers = gaps.codes.T.copy(), gaps.numbers.T.copy()
+            rows = rng.choice(len(gaps), count, p=gaps.weights / gaps.total)
+        self._codes, self._numbers = gaps.codes.T.take(rows, 1), gaps.numbers.T.take(rows, 1)
         self._columns = dict(zip(net.variables, self._codes, strict=True))
         self._columns |= dict(zip(net.continuous, self._numbers, strict=True))
         self._scales = dict(zip(net.continuous, np.transpose(scales), strict=True))
-        # Each variable in standard units, less what the factors guessed so far explain of it.
+        self._factors = set(summary.hidden).intersection(net.continuous)
+        # Each child of a factor in standard units, less what those guessed so far explain of it.
         self._unexplained: dict[str, Floats] = {}
         for name in reversed(net.topological_order):
             self._fill(name)
@@ -83,24 +85,27 @@ class Guess:
                 cells[:] = self._clusters(self._features(children), states)
             return
         (centre, scale), is_gap = self._scales[name], np.isnan(cells)
-        cells[is_gap] = rng.normal(centre, scale, is_gap.sum())
+        if gaps := np.count_nonzero(is_gap):
+            cells[is_gap] = rng.normal(centre, scale, gaps)
         if children:
             cells[:] = self._in_its_units(name, self._factor(children))
             centre, scale = cells.mean(), cells.std() or 1
-        self._unexplained[name] = (cells - centre) / scale
+        if self._factors.intersection(self._net.parents(name)):
+            self._unexplained[name] = (cells - centre) / scale
 
     def _features(self, names: Iterable[str]) -> Floats:
         """A point for each row. In some starts the columns keep their units, if they share any."""
-        columns = []
-        for name in names:
+        counts = {name: len(self._net.states(name)) for name in names}
+        features = np.empty((sum(count or 1 for count in counts.values()), self._codes.shape[1]))
+        rows = iter(features)
+        for name, count in counts.items():
             cells = self._columns[name]
-            if name not in self._scales:
-                columns += [cells == state for state in range(len(self._net.states(name)))]
-            elif self._attempt % 4 == 1:
-                columns.append(cells - self._scales[name][0])
-            else:
-                columns.append((cells - cells.mean()) / (self._scales[name][1]))
-        return np.array(columns, float).T
+            for state in range(count):
+                next(rows)[:] = cells == state
+            if not count:
+                (centre, scale), row = self._scales[name], next(rows)
+                np.multiply(cells - centre, 1 if self._attempt % 4 == 1 else 1 / scale, row)
+        return features.T
 
     def _clusters(self, points: Floats, count: int) -> Ints:
         """k-means, from centres far apart. Some starts keep those centres, for variety."""
@@ -108,7 +113,7 @@ class Guess:
         nearest = np.empty(0, np.int64)
         for _ in range(1 if self._attempt % 4 == 2 else _K_MEANS_ROUNDS):
             before = nearest
-            nearest = (np.square(centres).sum(axis=1) / 2 - points @ centres.T).argmin(axis=1)
+            nearest = squared_distances(points, centres).argmin(axis=0)
             if np.array_equal(nearest, before):
                 break
             members = nearest == np.arange(count)[:, None]

@@ -96,11 +96,17 @@ class Layout:
     def tally(self, codes: Codes, numbers: Floats, weights: Floats) -> Statistics:
         """The statistics of rows without gaps, given by column."""
         pooled = [
-            moments(numbers[pool.members], weights, pool.rows_of(codes), prod(pool.shape))
+            moments(_rows(numbers, pool.members), weights, pool.rows_of(codes), prod(pool.shape))
             for pool in self.pools
         ]
         counts = count_columns(self.domain, codes, weights, list(self.scopes.values()))
         return Statistics(dict(zip(self.scopes, counts, strict=True)), self.by_variable(pooled))
+
+
+def _rows(numbers: Floats, chosen: list[int]) -> Floats:
+    """`numbers[chosen]`, without a copy where they are neighbours."""
+    first, stop = chosen[0], chosen[0] + len(chosen)
+    return numbers[first:stop] if chosen == list(range(first, stop)) else numbers[chosen]
 
 
 @dataclass(frozen=True, eq=False)
