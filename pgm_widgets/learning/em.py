@@ -150,7 +150,7 @@ def _ascend(
         if rival > -np.inf and _is_outdone(problem, climb.objectives, rival):
             break
         parameters = problem.maximise(point.statistics, point.parameters)
-        climb.point = point._replace(parameters=parameters)
+        climb.point = _Point(parameters, *point[1:])
         yield Maximised(iteration + 1)
     return climb
 

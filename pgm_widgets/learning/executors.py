@@ -14,7 +14,7 @@ _POLL_SECONDS = 0.02
 
 def seeds(seed: int | None, count: int) -> list[np.random.SeedSequence]:
     """A seed per job, so that results do not depend on where or when each job runs."""
-    return np.random.SeedSequence(seed).spawn(count)
+    return [np.random.SeedSequence(seed, spawn_key=(job,)) for job in range(count)]
 
 
 def _whole(work: Callable[..., Generator[Any, None, Value]], *arguments: Any) -> Value:

@@ -7,7 +7,6 @@ each line of them, and _loops/roots.py the arithmetic on square roots of covaria
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
-from math import isfinite
 from typing import Any, ClassVar, cast
 
 import numpy as np
@@ -109,7 +108,9 @@ class KalmanRun(TwoPasses):
         self._cost, self.goes_back = 2 * size**3 + 3 * parts * size**2 + parts**2, goes_back
         super().__init__(query, block_length(self._cost))
         # Large covariances that the way back has the roots of are found only if they are read.
-        self._keeps_covs = keeps_covs = keeps_covs and not (goes_back and size > LANES)
+        keeps_covs = keeps_covs and not (goes_back and size > LANES)
+        self._bytes = 8 * steps * size * (size * keeps_covs + 1 + goes_back * (size + 1))
+        self._bytes_per_slot, self._afforded = 16 * size**2 * goes_back, 0
         self._check_memory(slots=1)
         self._system = model.plans.get("kalman", partial(_system, model))
         width, kept = (2 * size, steps) if goes_back else (size, 0)
@@ -165,10 +166,7 @@ class KalmanRun(TwoPasses):
             raise impossible_evidence(
                 findings, f" of sequence {place['sequence']}" * self.query.many
             )
-        size = _largest(filtered.cov[stop - 1] if self._keeps_covs else self._gains.joint)
-        if not isfinite(
-            size * (1 if self._keeps_covs else size) + _largest(filtered.mean[stop - 1])
-        ):
+        if stuck == kalman.OVERFLOWED:
             raise ModelError("The hidden state grows past the largest number; see its transition.")
         self._check_memory(slots=self._way_back.slot.item(stop - 1) + 1)
         return stop
@@ -180,12 +178,11 @@ class KalmanRun(TwoPasses):
         self._steady = kalman.smooth(*given, *written, self._gains.reflections, self._steady)
 
     def _check_memory(self, slots: int) -> None:
-        steps, size = self._steps, len(self.query.model.transition)
-        needed = 8 * steps * size * (size * self._keeps_covs + 1)
-        if self.goes_back:
-            needed += 8 * steps * size * (size + 1) + 16 * slots * size**2
-        if needed > ALWAYS_AFFORDABLE:
-            check_memory(f"{steps:,} steps of {size:,} components", needed)
+        needed = self._bytes + self._bytes_per_slot * slots
+        if needed > self._afforded + ALWAYS_AFFORDABLE:
+            size = len(self.query.model.transition)
+            check_memory(f"{self._steps:,} steps of {size:,} components", needed)
+            self._afforded = needed
 
     def log_likelihood(self) -> Pausing[float]:
         """Filter from the first step to the last, for callers that need no moves and no answer."""
@@ -231,11 +228,6 @@ def _system(model: LinearGaussianModel) -> kalman.System:
         root = arrays[f"{name}_root"] = padded(square_root(arrays.pop(f"{name}_cov")).T)
         triangularise(root, len(root), len(root), room)
     return kalman.System(transposed_transition=padded(model.transition.T), **arrays)
-
-
-def _largest(array: Floats) -> float:
-    """About the largest size of an entry, or NaN if there is one. Quicker than `max` on a few."""
-    return abs(array.item(array.argmax())) + abs(array.item(array.argmin()))
 
 
 def _read(

@@ -180,7 +180,9 @@ class MixedEM(EMProblem[Parameters, Statistics]):
         return parameters._replace(equations=equations)
 
     def collapses(self, statistics: Statistics) -> int:
-        return sum(int(np.count_nonzero(each.collapsed)) for each in self._judged(statistics).values())
+        return sum(
+            int(np.count_nonzero(each.collapsed)) for each in self._judged(statistics).values()
+        )
 
     def _judged(self, statistics: Statistics) -> dict[str, Estimate]:
         """The estimates, for their remarks. No numbers from before can hide a collapse."""

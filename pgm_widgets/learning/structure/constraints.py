@@ -43,7 +43,8 @@ class Constraints:
         allowed = ~(np.eye(size, dtype=bool) | _matrix("forbidden", domain, forbidden))
         levels = _levels(domain, tiers)
         allowed &= ~(levels[:, None] > levels)
-        is_continuous = np.isin(np.arange(size), list(map(domain.index, continuous)))
+        is_continuous = np.zeros(size, bool)
+        is_continuous[list(map(domain.index, continuous))] = True
         allowed &= ~is_continuous[:, None] | is_continuous
         needed = _matrix("required", domain, required)
         cap = size if max_parents is None else max_parents

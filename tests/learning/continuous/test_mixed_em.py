@@ -13,7 +13,10 @@ from scipy.stats import multivariate_normal, norm
 
 import pgm_widgets as pgm
 from pgm_widgets.core.run import completed
+from pgm_widgets.learning import em
 from pgm_widgets.learning.continuous import completions, equations
+from pgm_widgets.learning.continuous.mixed_em import MixedEM
+from pgm_widgets.learning.gaussians import bulk
 from tests.inference.continuous.oracle import random_net, truth
 
 MIXTURE = "Kind: a, b\nKind -> X"
@@ -208,6 +211,37 @@ def test_a_start_that_collapses_is_set_aside_or_reported():
     assert "variance of X (Kind=a) fell to nothing" in alone.note
     assert np.isfinite(alone.log_likelihood) and alone.converged
     assert "Set aside: 1" in among.note and among.model.normal("X").variance.min() > 0.5
+
+
+def test_starts_that_are_given_up_change_no_fit(monkeypatch):
+    net, rows = clusters(400, 7)
+    run = pgm.start_learning(net, rows)
+    fitted = run.finish()
+    assert any(climb.is_given_up for climb in run._finished)
+    with ThreadPoolExecutor(2) as pool:
+        shared = pgm.start_learning(net, rows, executor=pool)
+        assert shared.finish().model == fitted.model
+    assert shared._final_objectives() == run._final_objectives()
+    monkeypatch.setattr(em, "_is_outdone", lambda *_: False)
+    assert pgm.fit(net, rows).model == fitted.model
+
+
+def test_a_start_is_taken_up_again_if_its_rival_collapses(monkeypatch):
+    net, rows, collapses = pgm.parse(MIXTURE), {"X": two_peaks()}, iter([0, 1])
+    best = pgm.fit(net, rows).log_likelihood
+    monkeypatch.setattr(em, "_is_outdone", lambda *_: True)
+    monkeypatch.setattr(MixedEM, "collapses", lambda *_: next(collapses, 0))
+    fitted = pgm.fit(net, rows)
+    assert fitted.converged and "Set aside: 1" in fitted.note
+    assert fitted.log_likelihood == pytest.approx(best, abs=2e-3)
+
+
+def test_the_bulk_of_a_column_is_at_numpys_quartiles():
+    columns = np.random.default_rng(0).standard_cauchy((3, 1002))
+    columns[1, ::3], columns[2] = np.nan, 7
+    low, centre, high = np.nanpercentile(columns[:2], [25, 50, 75], axis=1)
+    scale = np.minimum(np.nanstd(columns[:2], axis=1), 10 * (high - low))
+    assert_allclose(bulk(columns), [[*centre, 7], [*scale, 1]])
 
 
 def test_a_narrow_peak_far_away_is_no_collapse():

@@ -7,6 +7,14 @@ from numpy.testing import assert_allclose
 from pgm_widgets.learning.continuous.moments import least_squares, moments
 
 
+@pytest.mark.parametrize("count", [4, 7, 8, 13])
+def test_many_variables_match_numpy(count):
+    rng = np.random.default_rng(count)
+    columns, weights = rng.normal(size=(count, 601)).cumsum(axis=0), rng.random(601)
+    cov = np.cov(columns, aweights=weights, bias=True)
+    assert_allclose(moments(columns, weights).cov[0], cov, rtol=1e-12)
+
+
 def test_groups_match_numpy_and_merge():
     rng = np.random.default_rng(0)
     columns, weights = rng.normal([[0], [1e9], [5]], size=(3, 2000)), rng.random(2000)

@@ -38,6 +38,7 @@ _SINGULAR, _CERTAIN = 1e-14, 1e-12
 _CONTRADICTION = 1e-8
 _LOG_TWO_PI = float(np.log(2 * np.pi))
 _ONE = np.uint64(1)
+OVERFLOWED = -2
 
 
 class System(NamedTuple):
@@ -111,6 +112,7 @@ def predict_and_correct(
 ) -> tuple[int, bool]:
     """Filter. Return the step whose observation the model rules out, or else -1; and `steady`.
 
+    In place of -1, `OVERFLOWED` says that the last mean or covariance is not finite.
     `steady` says that the last step left the root as it found it. `room` is four padded squares.
     `covs` and `shifts` have no rows if they are not wanted.
     """
@@ -137,7 +139,12 @@ def predict_and_correct(
         _predict_mean(system, first[t], t, means)
         if not _correct_mean(system, gains, values, first[t], t, means, shifts, log_totals):
             return step, steady
-    return -1, steady
+    reach = 0.0
+    for i in range(np.uint64(size)):
+        reach += abs(means[stop - 1, i]) / size
+        for j in range(np.uint64(size)):
+            reach += gains.joint[i, j] ** 2 / size
+    return -1 if reach < np.inf else OVERFLOWED, steady
 
 
 @lean_kernel
