@@ -1,5 +1,7 @@
 """Gestures on the card, with a real mouse and keyboard."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -108,6 +110,26 @@ def test_painting_a_grid_of_256_by_256(stage):
     red = "image => image.getContext('2d').getImageData(128, 128, 1, 1).data[0] === 252"
     stage.page.wait_for_function(red, arg=image.element_handle())
     assert {f"X[128,{column}]" for column in range(65, 191)} <= w.evidence.keys()
+
+
+def test_a_stroke_does_not_pile_up_behind_a_slow_kernel(stage):
+    w = pgm.show(pgm.grid(np.ones((12, 12, 2)), [[1.5, 1], [1, 1.5]]))
+    card, mouse, paints = stage.show(w), stage.page.mouse, []
+    box = card.locator("[data-role=heat-map]").bounding_box()
+    w.parts.append(counter := Part())
+    counter.gesture_paint = lambda **stroke: paints.append(stroke)
+    # The page's clock is held, so that a slow machine does not look like a kernel that has gone.
+    stage.page.clock.install(time=0)
+    stage.page.clock.pause_at(60)
+    with w.lock:
+        for column in range(12):
+            mouse.move(box["x"] + box["width"] * (column + 0.5) / 12, box["y"] + 5)
+            column or mouse.down()
+            stage.page.clock.run_for(70)
+        mouse.up()
+    stage.page.clock.resume()
+    expect(card.locator("[data-role=painted]")).to_have_attribute("d", re.compile("h-12"))
+    assert len(paints) == 3 and len(w.evidence) == 12
 
 
 def test_names_stay_text_everywhere(stage):

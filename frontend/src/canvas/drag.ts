@@ -1,5 +1,7 @@
+import type { Model } from "../messages";
+
 const SLACK = 4;
-const SEND_EVERY_MS = 60;
+const [SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS] = [60, 1000];
 
 /** Follow a pointer that went down. `onMove` is first called once it has left the spot. */
 export function follow(
@@ -23,16 +25,27 @@ export function follow(
   addEventListener("pointercancel", end, options);
 }
 
-/** Calls of `request` lead to `action` at a pace that the kernel can follow; `flush` ends the wait. */
-export function paced(action: () => void) {
+/**
+ * Calls of `request` lead to `action`, which sends a gesture, at a pace that the kernel can follow:
+ * one may be on its way while another is answered, and no more. `flush` ends the wait.
+ */
+export function paced(model: Model, action: () => void) {
   let timer: number | undefined;
-  let due = 0;
+  let [sentAt, awaited] = [-Infinity, 0];
+  const heard = (): number => model.get("_page_heard") ?? 0;
+  const isLate = () => performance.now() > sentAt + LONGEST_PAUSE_MS;
   function flush() {
     if (timer === undefined) return;
     clearTimeout(timer);
     timer = undefined;
-    due = performance.now() + SEND_EVERY_MS;
+    awaited = Math.max(isLate() ? 0 : awaited, heard()) + 1;
+    sentAt = performance.now();
     action();
   }
-  return { request: () => void (timer ??= setTimeout(flush, due - performance.now())), flush };
+  function attempt() {
+    if (awaited - heard() < 2 || isLate()) flush();
+    else timer = setTimeout(attempt, 5);
+  }
+  const pause = () => Math.max(0, sentAt + SHORTEST_PAUSE_MS - performance.now());
+  return { request: () => void (timer ??= setTimeout(attempt, pause())), flush };
 }

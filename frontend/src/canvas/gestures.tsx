@@ -22,7 +22,7 @@ export function useGestures(
   values: Values,
   probability: (index: number, row: number) => number,
 ) {
-  const { send } = useConnection();
+  const { model, send } = useConnection();
   const { nodes } = canvas;
   const [cursor, setCursor] = useState<Cursor | null>(null);
   const [unfolded, setUnfolded] = useState<NodeId | null>(null);
@@ -53,7 +53,7 @@ export function useGestures(
 
   function dragBar(down: PointerEvent, node: SceneNode, row: number, left: number) {
     let share = 0;
-    const sending = paced(() => weigh(node, row, share));
+    const sending = paced(model, () => weigh(node, row, share));
     follow(
       down,
       (event) => {

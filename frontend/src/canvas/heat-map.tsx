@@ -47,7 +47,7 @@ function paint(canvas: HTMLCanvasElement, { pixels, best }: GridBars, scene: Gri
 }
 
 export function HeatMap({ scene }: { scene: GridScene }) {
-  const { send } = useConnection();
+  const { model, send } = useConnection();
   const bars = usePage("bars") as GridBars;
   const marks = usePage("marks") as GridMarks;
   const { rows, columns } = scene;
@@ -90,6 +90,7 @@ export function HeatMap({ scene }: { scene: GridScene }) {
     if (down.button !== 0 || down.altKey || first === null) return;
     const cells = new Set([first]);
     const sending = paced(
+      model,
       () => (send("paint", { cells: [...cells], shift: down.shiftKey, stroke: down.timeStamp }), cells.clear()),
     );
     follow(

@@ -22,7 +22,7 @@ const rounded = (value: number, { grain }: Density) => numberText(Math.round(val
 const part = ({ target }: Event) => (target as Element).closest("[data-role]")?.getAttribute("data-role");
 
 export function useValues(canvas: Canvas, view: View, densityAt: (index: number) => Density | undefined) {
-  const { send, root } = useConnection();
+  const { model, send, root } = useConnection();
   const [typing, setTyping] = useState<Typing | null>(null);
   const [pointed, setPointed] = useState<{ node: SceneNode; x: number; text: string } | null>(null);
   // Keys may come faster than answers, so a nudge starts from the last one until there is news.
@@ -74,7 +74,7 @@ export function useValues(canvas: Canvas, view: View, densityAt: (index: number)
       const density = densityOf(node);
       if (!density || part(down) !== "density") return;
       let text = "";
-      const sending = paced(() => set(node.id, text, { stroke: down.timeStamp }));
+      const sending = paced(model, () => set(node.id, text, { stroke: down.timeStamp }));
       follow(
         down,
         (event) => ((text = point(event, node, density)), sending.request()),

@@ -3,6 +3,7 @@ import "./explain.css";
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { paced } from "../canvas/drag";
 import type { CustomProps, Extension } from "../extension";
+import { useConnection } from "../messages";
 
 // A presenter's remote control sends PageDown and PageUp.
 const PAGING: Record<string, number> = { PageDown: 1, PageUp: -1 };
@@ -17,10 +18,11 @@ const PRESENTING: Record<string, number> = {
 };
 
 function Scrubber({ data, send, root }: CustomProps<{ position: number; last: number }>) {
+  const { model } = useConnection();
   const input = useRef<HTMLInputElement>(null);
   const held = useRef(false);
   const seeking = useMemo(
-    () => paced(() => send("seek", { position: input.current!.valueAsNumber })),
+    () => paced(model, () => send("seek", { position: input.current!.valueAsNumber })),
     [send],
   );
   useLayoutEffect(() => {
