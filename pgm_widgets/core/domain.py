@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import accumulate
 from numbers import Integral
 from typing import Any
 
@@ -101,13 +102,13 @@ class Domain(Mapping[str, States]):
     @cached_property
     def cardinalities(self) -> Ints:
         counts = np.fromiter(map(len, self.states), np.int64, len(self.states))
-        counts.flags.writeable = False
+        counts.setflags(False)
         return counts
 
     @cached_property
     def state_start(self) -> list[int]:
         """Where each variable begins in a vector with an entry per state."""
-        return starts(self.cardinalities).tolist()
+        return [0, *accumulate(map(len, self.states))]
 
     @cached_property
     def places(self) -> dict[str, tuple[str, States, slice]]:
@@ -122,8 +123,10 @@ class Domain(Mapping[str, States]):
         try:
             return self.indices[name]
         except KeyError:
-            hint = suggestion(name, self.names)
-            raise UnknownName(f"There is no variable {name!r}.{hint}") from None
+            raise self.unknown(name) from None
+
+    def unknown(self, name: str) -> UnknownName:
+        return UnknownName(f"There is no variable {name!r}.{suggestion(name, self.names)}")
 
     def chosen(self, variables: object) -> tuple[str, ...]:
         """One name or several, checked, each once. A set of them comes in declared order."""

@@ -169,17 +169,20 @@ class Evidence(Mapping[str, Finding]):
 
     def likelihoods(self, flat: FlatFactors) -> Floats:
         """A new vector with an entry per state of `flat`: the factor that the evidence adds."""
-        vector = np.ones(flat.state_start[-1])
+        # On a small model, `np.ones` and indexing by a list would be a tenth of a query.
+        vector = np.empty(flat.state_start.item(-1))
+        vector.fill(1.0)
         if len(self._observed) >= _MANY and not self._likelihoods:
             observed, seen = np.array(self._observed), np.zeros(len(flat.cardinalities), bool)
             seen[flat.state_start.searchsorted(observed, "right") - 1] = True
             vector -= seen.repeat(flat.cardinalities)
             vector[observed] = 1.0
             return vector
-        for name in self._findings:
-            start, index = self.domain.state_start, self.domain.indices[name]
+        start = self.domain.state_start
+        for index in map(self.domain.indices.__getitem__, self._findings):
             vector[start[index] : start[index + 1]] = self._likelihoods.get(index, 0.0)
-        vector[self._observed] = 1.0
+        for state in self._observed:
+            vector[state] = 1.0
         return vector
 
     def __getitem__(self, variable: str) -> Finding:

@@ -12,10 +12,11 @@ Held = TypeVar("Held")
 
 def frozen(held: Held) -> Held:
     """`held`, with its arrays made read-only, also inside tuples, lists, dicts and dataclasses."""
-    parts: Any = ()
     if isinstance(held, np.ndarray):
-        held.flags.writeable = False
-    elif isinstance(held, tuple | list):
+        held.setflags(False)
+        return held
+    parts: Any = ()
+    if isinstance(held, tuple | list):
         if hasattr(held, "_fields"):
             kind: type = type(held)
             _share_kernels(kind)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from pgm_widgets.core.errors import TooLarge
@@ -28,6 +29,15 @@ def available_memory() -> int:
             continue
         available = min(available, limit - int(usage.get(usage_key, 0)))
     return available
+
+
+def keep_freed_memory() -> None:
+    """Have the C library reuse the megabytes that one query frees for the next.
+
+    glibc hands them back to the system, which must clear them again, until the process has once
+    freed a larger block. This block is never touched, so it takes no memory.
+    """
+    np.empty(ALWAYS_AFFORDABLE, np.uint8)
 
 
 def format_bytes(size: float) -> str:

@@ -25,6 +25,7 @@ History = Mapping[str, Floats]
 _SHOWN_VARIABLES = 20
 _SHOWN_STATES = 8
 _LOG_Z_SIGNS = {"exact": "=", "lower": ">=", "upper": "<=", "estimate": "~"}
+_allocate = object.__new__
 
 
 def rounded(number: float, digits: int = 4) -> str:
@@ -129,7 +130,7 @@ class Posterior(Mapping[str, Marginal]):
     def __post_init__(self) -> None:
         # Auxiliary variables come last in a flat model, and are no part of an answer.
         probs = np.asarray(self.probs, np.float64)[: self.domain.state_start[-1]]
-        probs.flags.writeable = False
+        probs.setflags(False)
         object.__setattr__(self, "probs", probs)
 
     @property
@@ -142,12 +143,12 @@ class Posterior(Mapping[str, Marginal]):
 
     def __getitem__(self, variable: object) -> Marginal:
         # Reading every marginal is a third of a click, so this goes without any call it can spare.
-        places = self.domain.places
-        place = places.get(variable) if type(variable) is str else None
-        marginal = object.__new__(Marginal)
-        marginal.variable, marginal.states, entries = (
-            place or places[self.domain.names[self.domain.index(variable)]]
-        )
+        marginal = _allocate(Marginal)
+        try:
+            name = variable if type(variable) is str else str(variable)
+            marginal.variable, marginal.states, entries = self.domain.places[name]
+        except KeyError:
+            raise self.domain.unknown(name) from None
         marginal.probs = self.probs[entries]
         return marginal
 

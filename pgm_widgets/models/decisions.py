@@ -181,14 +181,21 @@ class InfluenceDiagram(BayesNet):
         hidden = Hidden(tuple(confounded or ()), unobserved or (), fitted_without or ())
         return with_kinds(self, self._kinds, states, parents, tables, hidden)
 
-    def under(self, policies: Policies) -> BayesNet:
-        """The network, without utilities, in which each decision follows its policy."""
-        states = {name: s for name, s in self._domain.items() if name not in self.utilities}
+    def under(self, policies: Policies, *, are_checked: bool = False) -> BayesNet:
+        """The network, without utilities, in which each decision follows its policy.
+
+        Policies that `are_checked` must be one for each decision, as `decide` finds them.
+        """
+        states = dict(zip(self._domain.names, self._domain.states, strict=True))
+        for name in self.utilities:
+            del states[name]
         parents = {name: self._parents[name] for name in states}
         tables = {name: self._cpds.get(name) for name in states}
         for decision, (given, table) in policies.items():
             parents[decision], tables[decision] = given, table
         domain = Domain(tuple(states), tuple(states.values()))
+        if are_checked:
+            return BayesNet._of_checked(domain, parents, frozen(tables), self.meta)
         return BayesNet(domain, parents, tables, meta=self.meta)
 
     def flat_under(self, policies: Policies) -> FlatFactors:

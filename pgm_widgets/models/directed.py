@@ -88,6 +88,16 @@ class BayesNet(DiscreteModel):
         self._meta = meta or Metadata()
         self._hidden = Hidden.checked(self._domain, confounded, unobserved, fitted_without)
 
+    @staticmethod
+    def _of_checked(
+        domain: Domain, parents: dict[str, tuple[str, ...]], cpds: dict[str, Any], meta: Metadata
+    ) -> "BayesNet":
+        """A network of parts that have passed these checks before, each in declared order."""
+        net = object.__new__(BayesNet)
+        net._domain, net._parents, net._cpds, net._meta = domain, parents, cpds, meta
+        net._order = _parents_first(parents)
+        return net
+
     @classmethod
     def from_networkx(
         cls,

@@ -9,17 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pgm_widgets.core.arrays import Bools, FlatFactors, Floats, Ints, any_bool
-from pgm_widgets.core.jit import inner_loop, kernel, subroutine
+from pgm_widgets.core.jit import inner_loop, kernel, lean_kernel, subroutine
 from pgm_widgets.graphs.union_find import leader_of
 from pgm_widgets.inference.exact._loops.contraction import (
     TAKES_LOGS,
-    Product,
     begin,
     evaluate,
     multiply_by,
-    room_for_products,
     sum_onto,
 )
+from pgm_widgets.inference.exact._loops.room import Product, product_in
 from pgm_widgets.inference.exact._loops.workspace import (
     DEPTH,
     IN_LOGS,
@@ -136,7 +135,7 @@ def load_utilities(
         scales[table, IN_LOGS] = True
     twin = Workspace(
         np.zeros(len(space.buffer)), scales, space.probs, space.picks, np.zeros_like(space.totals),
-        space.upward, space.downward, space.most_operands, space.most_entries,
+        space.upward, space.downward, space.rows, space.maps, space.scratch,
     )  # fmt: skip
     has_utility = np.zeros(len(scales), np.bool_)
     for factor in range(len(roles)):
@@ -149,7 +148,7 @@ def load_utilities(
     return Utilities(twin, has_utility, np.zeros(tree.entries, np.int64))
 
 
-@kernel
+@lean_kernel
 def roll_back(
     states: Ints,
     roles: Ints,
@@ -166,7 +165,7 @@ def roll_back(
     chance variable sends sum(p u) / sum(p), and a decision sends max(u). Unless it `chooses`, a
     decision follows the `choices` that are already there.
     """
-    product, work = room_for_products(states, space), 0
+    product, work = product_in(states, space.rows, space.maps, space.scratch), 0
     for move in range(first, last):
         if work >= SLICE_ENTRIES:
             return move

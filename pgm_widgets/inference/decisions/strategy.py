@@ -92,7 +92,7 @@ class Strategy:
     @cached_property
     def network(self) -> BayesNet:
         """The Bayesian network in which the decisions follow their policies."""
-        return self.problem.diagram.under(self.tables)
+        return self.problem.diagram.under(self.tables, are_checked=True)
 
     @cached_property
     def posterior(self) -> Posterior:

@@ -23,7 +23,7 @@ _FEWEST_ROWS, _MOST_SORTED_BY = 16, 16
 # A row by itself is as slow as this cost in a batch: a fixed part, and a part for each variable.
 # With a target, most of the variables are soon found not to matter.
 _COST_OF_A_ROW, _COST_OF_A_VARIABLE, _COST_OF_A_GLANCE = 50_000, 2000, 100
-_LARGEST_COST, _SEARCH_SHARE = 5e7, 0.03
+_LARGEST_COST, _SEARCH_SHARE, _MOST_SEARCH_SAVES = 5e7, 0.03, 3
 
 
 def similar_rows_together(
@@ -77,9 +77,10 @@ class Batch:
         shape, stages = restrict(self._model, self._likelihoods), np.zeros(row + 1, np.int64)
         stages[[target, row]] = KEPT
         order = np.append(order[stages[order].argsort(kind="stable")], row)
-        self._plan = improved(
-            plan_in_order(shape, stages, order, inf), inf, _SEARCH_SHARE, limit / 20
-        )
+        self._plan = plan_in_order(shape, stages, order, inf)
+        if self._plan.tree.cost > _MOST_SEARCH_SAVES * limit:
+            return
+        self._plan = improved(self._plan, inf, _SEARCH_SHARE, limit / 20)
         if self._plan.order[-1] != row:
             order = np.append(self._plan.order[:-2], [target, row])
             self._plan = plan_in_order(shape, stages, order, inf)

@@ -6,7 +6,10 @@ is one more table. `shape` describes them (planning/restriction.py), and `passes
 """
 
 from dataclasses import dataclass, replace
+from math import prod
 from typing import Self
+
+import numpy as np
 
 from pgm_widgets.core.arrays import Ints
 from pgm_widgets.core.run import ForEach, Script
@@ -25,6 +28,8 @@ from pgm_widgets.inference.exact.planning.restriction import Restriction
 from pgm_widgets.inference.exact.records import Recorder
 from pgm_widgets.inference.exact.run import ExactEngine, ExactRun
 from pgm_widgets.models.static import DiscreteModel
+
+_TINY_VARIABLES, _TINY_JOINT = 9, 2**9
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,14 +51,17 @@ class JunctionTree(ExactEngine):
         True, "Drop the states that zeros rule out, and sum small cliques one variable at a time."
     )
 
-    @property
-    def prunes(self) -> bool:
-        return self.shortcuts
+    def prunes(self, model: DiscreteModel) -> bool:
+        return self.shortcuts and not _is_tiny(model)
 
     def for_teaching(self) -> Self:
         return replace(self, shortcuts=False)
 
     def plan(self, model: DiscreteModel, shape: Restriction, stages: Ints) -> Plan:
+        may_choose = self.shortcuts and self.heuristic == "auto"
+        if may_choose and _is_tiny(model) and not np.count_nonzero(stages):
+            # Any order is done before a better one could be found. Leaves tend to be declared last.
+            return plan_in_order(shape, stages, np.arange(len(stages) - 1, -1, -1), MERGE_FROM)
         # Moralise: `shape` has the scope of each table, less the observed variables, and the
         # variables of one scope are neighbours. Triangulate that graph by eliminating them in turn,
         # greedily, as by least fill-in (`greedy_order` in planning/ordering.py).
@@ -84,3 +92,8 @@ class JunctionTree(ExactEngine):
 
     def start(self, query: Query) -> ExactRun:
         return ExactRun(self, query, shows_cliques=not self.shortcuts)
+
+
+def _is_tiny(model: DiscreteModel) -> bool:
+    counts = model.flat.cardinalities
+    return len(counts) <= _TINY_VARIABLES and prod(counts.tolist()) <= _TINY_JOINT

@@ -10,6 +10,7 @@ import numpy as np
 from pgm_widgets.core.arrays import FlatFactors, Floats, Ints
 from pgm_widgets.core.cache import PlanCache
 from pgm_widgets.core.frozen import writable
+from pgm_widgets.core.memory import keep_freed_memory
 from pgm_widgets.core.threads import in_parallel, thread_count
 from pgm_widgets.inference.exact._loops.passes import collect, decode, distribute
 from pgm_widgets.inference.exact._loops.reuse import Messages, copy_unchanged
@@ -47,6 +48,8 @@ _PAGE_ENTRIES = 512
 _SLICES_PER_THREAD = 4
 # Messages are not worth keeping for a cheaper plan. At most 16 MB of them are kept.
 _LEAST_COST_KEPT, _MOST_ENTRIES_KEPT = 2e5, 2**21
+
+keep_freed_memory()
 
 
 class Passes:
@@ -129,7 +132,8 @@ class Passes:
         def make_strand(strand: int) -> None:
             own = totals.copy()
             own[PART] = strand
-            verb(space._replace(totals=own), first, last)
+            rows, maps, scratch = map(np.empty_like, (space.rows, space.maps, space.scratch))
+            verb(space._replace(totals=own, rows=rows, maps=maps, scratch=scratch), first, last)
 
         totals[PART] = OPENING
         verb(space, first, first + 1)

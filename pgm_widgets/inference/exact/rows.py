@@ -16,6 +16,7 @@ from pgm_widgets.core.threads import in_parallel, thread_count
 from pgm_widgets.inference.exact._loops import row_by_row
 from pgm_widgets.inference.exact._loops.row_by_row import Focus
 from pgm_widgets.inference.exact.batches import BATCH, Batch, similar_rows_together
+from pgm_widgets.inference.exact.condensing import as_given, condensed
 from pgm_widgets.inference.exact.passes import Passes
 from pgm_widgets.inference.exact.planning.plans import marginals_plan, model_order
 from pgm_widgets.inference.exact.planning.restriction import factors_with_zeros
@@ -74,7 +75,13 @@ class RowsRun(Run[RowAnswers]):
         self._probs = np.full(
             (len(codes), 0 if target is None else len(model.states(target))), np.nan
         )
-        self._rows = similar_rows_together(model.flat, self._order, codes, self._focus.target)
+        index = self._focus.target
+        # Counts are of the model's own entries.
+        condenses = len(codes) > BATCH and not counts
+        self._batched = condensed(model, codes, index) if condenses else as_given(model, codes)
+        self._rows = similar_rows_together(
+            self._batched.flat, self._order, self._batched.codes, index
+        )
         self._round: Iterator[int] | None = None
         self.reach_first_loop()
 
@@ -120,21 +127,25 @@ class RowsRun(Run[RowAnswers]):
 
     def _answer_piece(self, piece: Ints, counts: Floats) -> Iterator[bool]:
         """Answer the rows that are not costly. Yield True at each pause."""
-        flat, target, work = self._model.flat, self._focus.target, 0.0
+        flat, batched, target, work = self._model.flat, self._batched, self._focus.target, 0.0
         for start in range(0, len(piece), BATCH):
             rows = piece[start : start + BATCH]
-            codes, weights = np.ascontiguousarray(self._codes[rows], np.int64), self._weights[rows]
-            if (batch := Batch(flat, self._order, codes, target)).pays:
+            codes = np.ascontiguousarray(batched.codes[rows], np.int64)
+            weights = self._weights[rows]
+            if (batch := Batch(batched.flat, self._order, codes, target)).pays:
                 log_z, probs = batch.answers()
                 self._log_z[rows] = log_z
                 if target >= 0:
                     self._probs[rows] = probs
+                if len(ruled_out := rows[batched.ruled_out[rows]]):
+                    self._log_z[ruled_out], self._probs[ruled_out] = -np.inf, np.nan
                 if len(counts):
                     batch.count(log_z, weights, counts)
                 if (work := work + batch.cost) > _COST_PER_CALL:
                     work = 0.0
                     yield True
                 continue
+            codes = np.ascontiguousarray(self._codes[rows], np.int64)
             log_z, probs, row = self._log_z[rows], self._probs[rows], 0
             while row < len(rows):
                 row = row_by_row.infer_cheap_rows(

@@ -51,8 +51,7 @@ class ExactEngine(Engine):
         It holds no reference to its run, so a run that is dropped frees its tables at once.
         """
 
-    @property
-    def prunes(self) -> bool:
+    def prunes(self, model: DiscreteModel) -> bool:
         """Whether states that zeros rule out are dropped before planning."""
         return False
 
@@ -62,7 +61,7 @@ class ExactEngine(Engine):
     def begin(self, query: Query, stages: Ints, alternatives: tuple[str, ...] = ()) -> Passes:
         """Enter the evidence, plan, check the limits, and only then allocate."""
         model, likelihoods = query.model, query.likelihoods()
-        if (shape := restricted(model, likelihoods, self.prunes)) is None:
+        if (shape := restricted(model, likelihoods, self.prunes(model))) is None:
             raise_impossible(model, query.evidence)
         plan = self.plan(model, shape, stages)
         plan.check_affordable(self.memory, alternatives)

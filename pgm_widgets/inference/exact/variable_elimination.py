@@ -56,8 +56,7 @@ class VariableElimination(ExactEngine):
             raise SettingError(f"order names {most_repeated(self.order)} twice.")
         super().__post_init__()
 
-    @property
-    def prunes(self) -> bool:
+    def prunes(self, model: DiscreteModel) -> bool:
         return self.shortcuts
 
     def for_teaching(self) -> Self:

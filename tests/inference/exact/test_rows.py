@@ -66,6 +66,22 @@ def test_batches_give_what_single_rows_give(seed):
             np.testing.assert_allclose(found, expected, rtol=1e-12, atol=1e-13)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_many_rows_with_missing_leaves_and_dead_states_match_enumeration(seed):
+    model, _ = oracle.random_case(seed)
+    rng = np.random.default_rng(seed)
+    cases = rng.integers(-1, model.domain.cardinalities, (15, len(model.variables)))
+    chosen, target = rng.integers(15, size=300), model.variables[seed % len(model.variables)]
+    log_z = RowsRun(model, cases[chosen]).finish().log_z
+    probs = RowsRun(model, cases[chosen], target=target).finish().probs
+    for number, case in enumerate(cases):
+        table, rows = oracle.joint(model, findings(model, case)), chosen == number
+        with np.errstate(all="ignore"):
+            np.testing.assert_allclose(log_z[rows], np.log(table.sum()), atol=1e-12)
+            expected = oracle.summed_to(model, table, [target]) / table.sum()
+        np.testing.assert_allclose(probs[rows], np.tile(expected, (rows.sum(), 1)))
+
+
 def test_threads_change_no_digit_of_the_counts():
     rng = np.random.default_rng(0)
     model = pgm.grid(rng.random((4, 4, 3)), np.eye(3) + 1)

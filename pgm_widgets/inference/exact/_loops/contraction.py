@@ -10,15 +10,12 @@ A caller describes a product with `begin`, `multiply_by` and `sum_onto`, in that
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from pgm_widgets.core.arrays import Floats, Ints, any_int
-from pgm_widgets.core.jit import inlined, inner_loop, innermost, subroutine
+from pgm_widgets.core.jit import inlined, inner_loop, innermost
 from pgm_widgets.inference.exact._loops.lanes import (
-    FIRST_PACKED_ROW,
-    LANES,
     MAPS_PER_OPERAND,
     choose_lanes,
     contract_in_lanes,
@@ -34,16 +31,26 @@ from pgm_widgets.inference.exact._loops.operands import (
     LARGEST_BLOCK,
     MAP,
     MOVES,
-    OPERAND_COLUMNS,
     RUN,
     find_run,
     map_block,
     next_block,
     split_axes,
 )
+from pgm_widgets.inference.exact._loops.room import (
+    COUNTER,
+    FEW_ENTRIES,
+    HELD,
+    HELD_STATES,
+    LANE_AXES,
+    MAP_ROOM,
+    SHAPE,
+    TILE_SHAPE,
+    Product,
+    most_packed_rows,
+)
 from pgm_widgets.inference.exact._loops.tiles import (
     MOST_STRANDS,
-    TILE_ENTRIES,
     cut_into_tiles,
     group_tiles,
     point_at_tile,
@@ -76,48 +83,8 @@ from pgm_widgets.inference.exact.planning.clusters import (
 # The entries of `Product.form`: how many axes, inputs and operands in all there are, and whether
 # the product is taken in logs.
 _AXES, _INPUTS, _OPERANDS, TAKES_LOGS = range(4)
-# The rows of `Product.axes`: each axis's number of states; the same within a tile; the block under
-# way; the axes that a tile holds, and their numbers of states; and the lanes' axes.
-_SHAPE, _TILE_SHAPE, _COUNTER, _HELD, _HELD_STATES, _LANE_AXES, _AXIS_ROWS = range(7)
-_MAP_ROOM = 2**15
 # Shorter stretches are quicker to gather entry by entry than to vectorise.
 _SHORTEST_RUN = 16
-# A smaller product is done before a better way to do it could be found.
-_FEW_ENTRIES = 1024
-
-
-class Product(NamedTuple):
-    """Room to describe one product, and to work it out. `states` has a count per variable."""
-
-    states: Ints
-    form: Ints
-    axes: Ints
-    operands: Ints
-    axis_of: Ints
-    maps: Ints
-    scratch: Floats
-
-
-@subroutine
-def room_for_products(states: Ints, space: Workspace) -> Product:
-    operands, entries = space.most_operands, space.most_entries
-    map_room = max(operands, min(operands * entries, _MAP_ROOM))
-    if entries >= _FEW_ENTRIES:
-        packed_rows = _most_packed_rows(entries)
-        entries = LANES * (FIRST_PACKED_ROW + packed_rows)
-        map_room, operands = map_room + packed_rows, 2 * operands
-    # The arrays share allocations, whose cost shows when there are many small rows of data.
-    rows = np.empty((1 + _AXIS_ROWS + operands, OPERAND_COLUMNS), np.int64)
-    room, scratch = np.empty(len(states) + map_room, np.int64), np.empty(entries + LANES)
-    axes, axis_of, maps = rows[1 : 1 + _AXIS_ROWS], room[: len(states)], room[len(states) :]
-    # A row of lanes that straddles two cache lines is twice as slow.
-    aligned = scratch[LANES - np.int64(scratch.ctypes.data) // 8 % LANES :][:entries]
-    return Product(states, rows[0], axes, rows[1 + _AXIS_ROWS :], axis_of, maps, aligned)
-
-
-@innermost
-def _most_packed_rows(volume: int) -> int:
-    return min(2 * volume, TILE_ENTRIES) // LANES
 
 
 @innermost
@@ -129,7 +96,7 @@ def begin(product: Product, tree: ClusterTree, cluster: int, depth: float, held:
     start, end = tree.tables[cluster, RESIDUAL], tree.tables[cluster, END]
     for axis in range(end - start):
         variable = tree.axes[start + axis]
-        product.axis_of[variable], product.axes[_SHAPE, axis] = axis, product.states[variable]
+        product.axis_of[variable], product.axes[SHAPE, axis] = axis, product.states[variable]
     product.form[_AXES] = (tree.tables[cluster, FIRST] if held else end) - start
     product.form[_INPUTS] = product.form[_OPERANDS] = 0
     product.form[TAKES_LOGS] = depth > SAFE_DEPTH
@@ -175,10 +142,10 @@ def _evaluate(
     maximize: bool,
 ) -> bool:
     inputs, in_logs, operands = form[_INPUTS], form[TAKES_LOGS] > 0, rows[: form[_OPERANDS]]
-    outputs, shape, counter = operands[inputs:], axes[_TILE_SHAPE, : form[_AXES]], axes[_COUNTER]
+    outputs, shape, counter = operands[inputs:], axes[TILE_SHAPE, : form[_AXES]], axes[COUNTER]
     volume = 1
     for axis in range(len(shape)):
-        shape[axis], counter[axis] = axes[_SHAPE, axis], 0
+        shape[axis], counter[axis] = axes[SHAPE, axis], 0
         volume *= shape[axis]
     done, part = int(totals[SLICES_DONE]), int(totals[PART])
     if done == 0:
@@ -186,7 +153,7 @@ def _evaluate(
     only_sums = 0 < inputs < len(operands) and not (in_logs or maximize)
     # The operands before this one are quicker in long stretches.
     in_runs = 0 if in_logs else inputs if maximize else len(operands)
-    if volume < _FEW_ENTRIES and not (only_sums and has_long_last_axis(shape, operands)):
+    if volume < FEW_ENTRIES and not (only_sums and has_long_last_axis(shape, operands)):
         for index in range(len(operands)):
             operands[index, AT] = operands[index, BASE]
         layout = _map_blocks(shape, operands, in_runs, maps, any_int(1))
@@ -197,8 +164,8 @@ def _evaluate(
         totals[WORK] += volume
         return True
 
-    count, tiles = cut_into_tiles(shape, operands, inputs, volume, axes[_HELD], axes[_HELD_STATES])
-    held, held_states = axes[_HELD, :count], axes[_HELD_STATES, :count]
+    count, tiles = cut_into_tiles(shape, operands, inputs, volume, axes[HELD], axes[HELD_STATES])
+    held, held_states = axes[HELD, :count], axes[HELD_STATES, :count]
     groups = group_tiles(outputs, volume, held, held_states, len(buffer))
     strands, slices, tile_entries = min(groups, MOST_STRANDS), slice_count(volume), volume // tiles
     for output in outputs:
@@ -209,9 +176,9 @@ def _evaluate(
         return False
 
     in_place, count = only_sums and has_long_last_axis(shape, operands), 0
-    packed, lane_axes = rows[len(operands) : 2 * len(operands)], axes[_LANE_AXES]
-    if only_sums and not in_place and len(operands) * MAPS_PER_OPERAND <= _MAP_ROOM:
-        room, plain = _most_packed_rows(volume), tile_entries * _cycles_per_entry(shape, operands)
+    packed, lane_axes = rows[len(operands) : 2 * len(operands)], axes[LANE_AXES]
+    if only_sums and not in_place and len(operands) * MAPS_PER_OPERAND <= MAP_ROOM:
+        room, plain = most_packed_rows(volume), tile_entries * _cycles_per_entry(shape, operands)
         count = choose_lanes(shape, operands, inputs, tile_entries, room, plain, lane_axes)
     if count:
         layout = lay_out_lanes(shape, operands, inputs, lane_axes[:count], packed, maps)
@@ -297,7 +264,7 @@ def _map_blocks(
     shape: Ints, operands: Ints, in_runs: int, maps: Ints, lanes: int
 ) -> tuple[int, int, int]:
     """Map each operand. Return `lanes`, how many axes are outside a block, and the block's size."""
-    outer, size = split_axes(shape, min(_MAP_ROOM // max(len(operands), 1), LARGEST_BLOCK))
+    outer, size = split_axes(shape, min(MAP_ROOM // max(len(operands), 1), LARGEST_BLOCK))
     for index in range(len(operands)):
         operand = operands[index]
         operand[MAP], operand[RUN] = index * size, 1

@@ -55,10 +55,9 @@ def map_block(operand: Ints, shape: Ints, outer: int, offsets: Ints) -> None:
 @inner_loop
 def repeat_along(offsets: Ints, count: int, states: int, stride: int) -> int:
     """Extend a list of `count` offsets by a slower axis, and return its new length."""
-    for state in range(1, states):
-        shift, offset = np.uint64(state * count), state * stride
-        for entry in range(np.uint64(count)):
-            offsets[shift + entry] = offsets[entry] + offset
+    shift = np.uint64(count)
+    for entry in range(np.uint64(count * (states - 1))):
+        offsets[shift + entry] = offsets[entry] + stride
     return count * states
 
 

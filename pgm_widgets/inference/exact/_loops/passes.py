@@ -12,16 +12,15 @@ short after about `SLICE_ENTRIES` entries. A move is one cluster, or one slice o
 import numpy as np
 
 from pgm_widgets.core.arrays import Floats, Ints, any_bool
-from pgm_widgets.core.jit import innermost, kernel
+from pgm_widgets.core.jit import innermost, lean_kernel
 from pgm_widgets.inference.exact._loops.contraction import (
     TAKES_LOGS,
-    Product,
     begin,
     evaluate,
     multiply_by,
-    room_for_products,
     sum_onto,
 )
+from pgm_widgets.inference.exact._loops.room import Product, product_in
 from pgm_widgets.inference.exact._loops.workspace import (
     BEST_ENTRY,
     DEPTH,
@@ -53,7 +52,7 @@ from pgm_widgets.inference.exact.planning.clusters import (
 )
 
 
-@kernel
+@lean_kernel
 def collect(
     states: Ints, tree: ClusterTree, stages: Ints, space: Workspace, first: int, last: int
 ) -> int:
@@ -61,7 +60,8 @@ def collect(
 
     A root's message is a number, and a factor of Z. The pass also stops once Z is known to be 0.
     """
-    product, limit = room_for_products(states, space), space.totals[WORK] + SLICE_ENTRIES
+    product = product_in(states, space.rows, space.maps, space.scratch)
+    limit = space.totals[WORK] + SLICE_ENTRIES
     for move in range(first, last):
         if space.totals[WORK] >= limit or space.totals[LOG_Z] == -np.inf:
             return move
@@ -82,7 +82,7 @@ def collect(
     return last
 
 
-@kernel
+@lean_kernel
 def distribute(
     states: Ints,
     live_states: Ints,
@@ -100,7 +100,8 @@ def distribute(
     of the child's message. The first `factors` tables are factors: with `to_factors`, each is
     replaced by its posterior.
     """
-    product, limit = room_for_products(states, space), space.totals[WORK] + SLICE_ENTRIES
+    product = product_in(states, space.rows, space.maps, space.scratch)
+    limit = space.totals[WORK] + SLICE_ENTRIES
     for move in range(first, last):
         if space.totals[WORK] >= limit:
             return move
@@ -133,10 +134,11 @@ def distribute(
     return last
 
 
-@kernel
+@lean_kernel
 def decode(states: Ints, tree: ClusterTree, space: Workspace, first: int, last: int) -> int:
     """picks(residual) = the argmax of the product of the inputs, given the separator's picks."""
-    product, limit = room_for_products(states, space), space.totals[WORK] + SLICE_ENTRIES
+    product = product_in(states, space.rows, space.maps, space.scratch)
+    limit = space.totals[WORK] + SLICE_ENTRIES
     for move in range(first, last):
         if space.totals[WORK] >= limit:
             return move

@@ -8,7 +8,7 @@ from pgm_widgets.core.arrays import Bools, FlatFactors, Floats, Ints, any_bool, 
 from pgm_widgets.core.jit import inner_loop, innermost, kernel, subroutine
 from pgm_widgets.inference.exact._loops.passes import collect, distribute
 from pgm_widgets.inference.exact._loops.workspace import LOG_Z, Workspace, entries_of, prepare
-from pgm_widgets.inference.exact.planning.clusters import SIZE, ClusterTree, cluster_tree
+from pgm_widgets.inference.exact.planning.clusters import FIRST, SIZE, ClusterTree, cluster_tree
 from pgm_widgets.inference.exact.planning.restriction import Restriction, live_entries, restrict
 
 # A costlier row deserves a plan of its own, and a check of its memory. This is less than
@@ -106,14 +106,28 @@ def infer_cheap_rows(
         if (counting or target >= 0) and space.totals[LOG_Z] > -np.inf:
             states = model.cardinalities, model.live_states, part.state_start
             factors, moves = len(model.scope_start) - 1, len(space.downward)
-            # The way back can end at the target's bucket, whose place in the order is `target`.
-            while target >= 0 and moves and space.downward[moves - 1] < factors + target:
-                moves -= 1
-            distribute(*states, tree, factors, counting, space, any_int(0), moves)
+            first = _way_to(target, tree, factors, space.downward) if target >= 0 else 0
+            distribute(*states, tree, factors, counting, space, first, moves)
         log_z[row] = read_row(part, model, tree, space, weights[row], counts, target, probs[row])
         work -= tree.cost + 100 * len(tree.tables) + 10 * len(order)
         row += 1
     return row
+
+
+@inner_loop
+def _way_to(target: int, tree: ClusterTree, factors: int, downward: Ints) -> int:
+    """End `downward` with the buckets from a root down to the target's. Return their start.
+
+    The variables are numbered in their order, so a bucket's parent is its separator's first.
+    """
+    first, bucket = len(downward), factors + target
+    while tree.tables[bucket, SIZE]:
+        first -= 1
+        downward[first] = bucket
+        if tree.tables[bucket, SIZE] == 1:
+            break
+        bucket = factors + tree.axes[tree.tables[bucket, FIRST]]
+    return first
 
 
 @subroutine

@@ -13,6 +13,7 @@ import numpy as np
 
 from pgm_widgets.core.arrays import FlatFactors, Floats, Ints
 from pgm_widgets.core.jit import inlined, inner_loop, innermost, kernel
+from pgm_widgets.inference.exact._loops.room import room_for_products
 from pgm_widgets.inference.exact.planning.clusters import (
     FIRST,
     INPUT,
@@ -50,8 +51,8 @@ class Workspace(NamedTuple):
     """All that a run changes.
 
     `upward` and `downward` list the cluster of each move, towards the roots and back again.
-    `picks` holds each decoded variable's place among its live states. No cluster's product has
-    more than `most_operands` inputs and outputs, or `most_entries` entries.
+    `picks` holds each decoded variable's place among its live states. The last three are room for
+    any one cluster's product; see `room.py`.
     """
 
     buffer: Floats
@@ -61,8 +62,9 @@ class Workspace(NamedTuple):
     totals: Floats
     upward: Ints
     downward: Ints
-    most_operands: int
-    most_entries: int
+    rows: Ints
+    maps: Ints
+    scratch: Floats
 
 
 @kernel
@@ -100,8 +102,9 @@ def prepare(
 
     scales, probs = np.zeros((len(tables), 5)), np.zeros(len(likelihoods))
     picks, totals = np.zeros(len(model.cardinalities), np.int64), np.zeros(_TOTALS)
+    rows, maps, scratch = room_for_products(len(picks), operands, largest)
     space = Workspace(
-        buffer, scales, probs, picks, totals, clusters[:up], clusters[down:], operands, largest
+        buffer, scales, probs, picks, totals, clusters[:up], clusters[down:], rows, maps, scratch
     )
     _load(flat, likelihoods, model, tree, space)
     return space
@@ -180,7 +183,9 @@ def rescale(table: Floats, scales: Floats) -> None:
         highest, lowest = 0, 2**63 - 1
         for entry in range(len(bits)):
             highest = max(highest, bits[entry])
-            lowest = min(lowest, bits[entry] if bits[entry] > 0 else 2**63 - 1)
+            # Taking 1 off sends a zero to the top. A test for it would stop the vectorising.
+            lowest = min(lowest, (bits[entry] - 1) & (2**63 - 1))
+        lowest += 1
         if highest == 0:
             scales[LOG_SCALE], scales[DEPTH] = -np.inf, 0
             return

@@ -91,11 +91,18 @@ def live_entries(flat: FlatFactors, restriction: Restriction, factor: int, entri
     for slot in range(flat.scope_start[factor + 1] - 1, flat.scope_start[factor] - 1, -1):
         variable = flat.scopes[slot]
         live = restriction.cardinalities[variable]
-        for place in range(live - 1, -1, -1):
-            shift = np.uint64(place * count)
-            offset = restriction.live_states[flat.state_start[variable] + place] * stride
-            for entry in range(np.uint64(count)):
-                entries[shift + entry] = entries[entry] + offset
+        states = restriction.live_states[flat.state_start[variable] :]
+        # The longer loop goes inside.
+        if count < live:
+            for entry in range(count):
+                first = entries[entry]
+                for place in range(live):
+                    entries[np.uint64(place * count + entry)] = first + states[place] * stride
+        else:
+            for place in range(live - 1, -1, -1):
+                shift, offset = np.uint64(place * count), states[place] * stride
+                for entry in range(np.uint64(count)):
+                    entries[shift + entry] = entries[entry] + offset
         count *= live
         stride *= flat.cardinalities[variable]
     return count
@@ -131,7 +138,7 @@ def propagate_zeros(
     queue = np.empty(count + 1, np.int64)
     queued = np.zeros(count, np.bool_)
     supported = np.zeros(len(likelihoods), np.bool_)
-    scratch = np.empty((2, 64), np.int64)
+    at, strides = np.empty(64, np.int64), np.empty(64, np.int64)
     head, tail = 0, any_int(0)
     for variable in range(len(flat.cardinalities)):
         changed, alive = len(settled) == 0, False
@@ -150,7 +157,7 @@ def propagate_zeros(
     while head != tail:
         factor = queue[head]
         head = (head + 1) % len(queue)
-        _find_supports(flat, factor, likelihoods, supported, scratch[0], scratch[1])
+        _find_supports(flat, factor, likelihoods, supported, at, strides)
         for slot in range(flat.scope_start[factor], flat.scope_start[factor + 1]):
             variable = flat.scopes[slot]
             changed, alive = False, False
