@@ -22,7 +22,7 @@ BATCH = 256
 _FEWEST_ROWS, _MOST_SORTED_BY = 16, 16
 # A row by itself is as slow as this cost in a batch: a fixed part, and a part for each variable.
 # With a target, most of the variables are soon found not to matter.
-_COST_OF_A_ROW, _COST_OF_A_VARIABLE, _COST_OF_A_GLANCE = 50_000, 2000, 100
+_COSTS_OF_A_ROW, _COSTS_WITH_A_TARGET = (50_000, 2000), (25_000, 100)
 _LARGEST_COST, _SEARCH_SHARE, _MOST_SEARCH_SAVES = 5e7, 0.03, 3
 
 
@@ -65,16 +65,15 @@ class Batch:
 
     def __init__(self, flat: FlatFactors, order: Ints, codes: Ints, target: int) -> None:
         self._flat, self._codes, row = flat, codes, len(order)
-        per_variable = _COST_OF_A_VARIABLE if target < 0 else _COST_OF_A_GLANCE
-        limit = min(len(codes) * (_COST_OF_A_ROW + per_variable * len(order)), _LARGEST_COST)
+        fixed, per_variable = _COSTS_OF_A_ROW if target < 0 else _COSTS_WITH_A_TARGET
+        limit = min(len(codes) * (fixed + per_variable * len(order)), _LARGEST_COST)
         self.pays, self.cost = False, inf
         if len(codes) < _FEWEST_ROWS:
             return
-        self._model = batch_model(flat, codes, target, int(limit) // 8)
-        if not len(self._model.tables):
-            return
-        self._likelihoods = np.ones(self._model.state_start[-1])
-        shape, stages = restrict(self._model, self._likelihoods), np.zeros(row + 1, np.int64)
+        # Its tables can wait until it is known to pay.
+        outline = batch_model(flat, codes, target, 0)
+        self._likelihoods = np.ones(outline.state_start[-1])
+        shape, stages = restrict(outline, self._likelihoods), np.zeros(row + 1, np.int64)
         stages[[target, row]] = KEPT
         order = np.append(order[stages[order].argsort(kind="stable")], row)
         self._plan = plan_in_order(shape, stages, order, inf)
@@ -85,7 +84,9 @@ class Batch:
             order = np.append(self._plan.order[:-2], [target, row])
             self._plan = plan_in_order(shape, stages, order, inf)
         self.cost = self._plan.tree.cost
-        self.pays = self.cost < limit
+        if self.cost < limit:
+            self._model = batch_model(flat, codes, target, int(limit) // 8)
+            self.pays = len(self._model.tables) > 0
 
     def answers(self) -> tuple[Floats, Floats]:
         """Each row's log Z, and its marginal of the target: NaN if the row is impossible."""

@@ -82,6 +82,25 @@ def test_many_rows_with_missing_leaves_and_dead_states_match_enumeration(seed):
         np.testing.assert_allclose(probs[rows], np.tile(expected, (rows.sum(), 1)))
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_target_finds_the_rows_that_are_impossible_far_from_it(seed):
+    rng = np.random.default_rng(seed)
+    names = [f"V{n}" for n in range(11)]
+    parents = {v: rng.permutation(names[:n])[:2].tolist() for n, v in enumerate(names)}
+    rows = np.array([[1, 0], [0, 1], [0.3, 0.7], [0.6, 0.4]])
+    tables = {v: rows[rng.integers(4, size=[2] * len(parents[v]))] for v in names}
+    net = pgm.BayesNet(dict.fromkeys(names, 2), parents, tables)
+    joint, codes = (
+        oracle.joint(net),
+        rng.integers(-1, 2, (150, 11)) | -rng.integers(2, size=(150, 11)),
+    )
+    run = RowsRun(net, codes, target="V5")
+    while run.step():
+        pass
+    possible = [joint[tuple(slice(None) if c < 0 else c for c in row)].any() for row in codes]
+    assert (run.result().log_z > -np.inf).tolist() == possible
+
+
 def test_threads_change_no_digit_of_the_counts():
     rng = np.random.default_rng(0)
     model = pgm.grid(rng.random((4, 4, 3)), np.eye(3) + 1)

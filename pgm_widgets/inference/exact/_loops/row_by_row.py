@@ -137,7 +137,8 @@ def relevant_part(
     """A smaller model, numbered in `order`, its row of codes, and the target's number in it.
 
     It keeps the factors that unobserved variables link to the target, so the posterior stays the
-    same. Unless the row is plainly possible, it also keeps those linked to a factor with zeros.
+    same. So that an impossible row shows, it also keeps those linked to a zero which a greedy
+    filling-in of the row does not avoid.
     """
     work = np.zeros((5, max(len(order), len(flat.table_start))), np.int64)
     factors, slots = _choose(flat, focus, codes, work)
@@ -170,67 +171,60 @@ def relevant_part(
 def _choose(flat: FlatFactors, focus: Focus, codes: Ints, work: Ints) -> tuple[int, int]:
     """List the factors and mark their variables. Count the factors, and their scopes' slots."""
     needed, taken, marked, chosen = work[_NEEDED], work[_TAKEN], work[_NUMBER], work[_CHOSEN]
+    states, is_directed = work[_WITNESS], len(focus.parents_first) > 0
+    needed[focus.target] = 1
     # The table of a variable with nothing observed or asked for below it sums to 1.
     for place in range(len(focus.parents_first) - 1, -1, -1):
-        variable = focus.parents_first[place]
-        observed = variable < len(codes) and codes[variable] >= 0
-        if needed[variable] or observed or variable == focus.target:
-            for slot in range(flat.scope_start[variable], flat.scope_start[variable + 1]):
-                needed[flat.scopes[slot]] = 1
-        else:
-            taken[variable] = 1
-    count = any_int(0)
-    if not _has_witness(flat, focus, codes, work):
-        for factor in range(len(flat.table_start)):
-            if focus.has_zero[factor] and not taken[factor]:
+        variable = np.uint64(focus.parents_first[place])
+        states[variable] = codes[variable] if variable < len(codes) else -1
+        need = needed[variable] | (states[variable] >= 0)
+        taken[variable] = 1 - need
+        for slot in range(flat.scope_start[variable], flat.scope_start[variable + np.uint64(1)]):
+            needed[np.uint64(flat.scopes[np.uint64(slot)])] |= need
+    count, done, slots = _reach(focus.target, focus, codes, work, any_int(0)), 0, 0
+    for place in range(len(flat.table_start) + 1):
+        while done < count:
+            for slot in range(flat.scope_start[chosen[done]], flat.scope_start[chosen[done] + 1]):
+                if not marked[flat.scopes[slot]]:
+                    count = _reach(flat.scopes[slot], focus, codes, work, count)
+                slots += 1
+            done += 1
+        if place < len(flat.table_start):
+            factor = focus.parents_first[place] if is_directed else place
+            if not taken[factor] and (
+                not _extend_witness(flat, focus, factor, states)
+                if is_directed
+                else focus.has_zero[factor]
+            ):
                 taken[factor], chosen[count] = 1, factor
                 count += 1
-    count = _reach(focus.target, focus, codes, work, count)
-    done = slots = 0
-    while done < count:
-        for slot in range(flat.scope_start[chosen[done]], flat.scope_start[chosen[done] + 1]):
-            if not marked[flat.scopes[slot]]:
-                count = _reach(flat.scopes[slot], focus, codes, work, count)
-            slots += 1
-        done += 1
     return count, slots
 
 
-@inner_loop
-def _has_witness(flat: FlatFactors, focus: Focus, codes: Ints, work: Ints) -> bool:
-    """Whether filling in the row greedily, parents first, shows that it is possible."""
-    states = work[_WITNESS]
-    for variable in focus.parents_first:
-        states[variable] = codes[variable] if variable < len(codes) else -1
-    for variable in focus.parents_first:
-        if not work[_NEEDED, variable]:
-            continue
-        if states[variable] >= 0:
-            if focus.has_zero[variable] and _is_zero(flat, variable, states):
-                return False
-            continue
-        fits = False
-        while not fits:
-            states[variable] += 1
-            if states[variable] == flat.cardinalities[variable]:
-                return False
-            fits = True
-            for slot in range(focus.start[variable], focus.start[variable + 1]):
-                factor = focus.factors[slot]
-                fits = fits and not (focus.has_zero[factor] and _is_zero(flat, factor, states))
-    return len(focus.parents_first) > 0
+@innermost
+def _extend_witness(flat: FlatFactors, focus: Focus, variable: int, states: Ints) -> bool:
+    """Fill in the row greedily, parents first. False if this variable then meets a zero."""
+    if states[variable] >= 0:
+        return not (focus.has_zero[variable] and _is_zero(flat, variable, states))
+    for state in range(flat.cardinalities[variable]):
+        states[variable], fits = state, True
+        for slot in range(focus.start[variable], focus.start[variable + 1]):
+            factor = focus.factors[slot]
+            fits = fits and not (focus.has_zero[factor] and _is_zero(flat, factor, states))
+        if fits:
+            return True
+    return False
 
 
 @innermost
 def _is_zero(flat: FlatFactors, factor: int, states: Ints) -> bool:
     """Whether all of a factor's variables have a state, and its entry there is 0."""
-    entry = 0
+    entry = lowest = 0
     for slot in range(flat.scope_start[factor], flat.scope_start[factor + 1]):
-        variable = flat.scopes[slot]
-        if states[variable] < 0:
-            return False
+        variable = np.uint64(flat.scopes[np.uint64(slot)])
+        lowest = min(lowest, states[variable])
         entry = entry * flat.cardinalities[variable] + states[variable]
-    return flat.tables[flat.table_start[factor] + entry] == 0
+    return lowest == 0 and flat.tables[np.uint64(flat.table_start[factor] + entry)] == 0
 
 
 @inner_loop
