@@ -10,6 +10,9 @@ from pgm_widgets.core.flat import flatten, scope_of, table_of
 from pgm_widgets.inference.exact.planning.plans import restricted
 from pgm_widgets.models.static import DiscreteModel
 
+# Sums of larger entries could overflow.
+_LARGEST_SUMMED = 1e300
+
 
 class Condensed(NamedTuple):
     """Each row of `codes` has the same probability in `flat`, unless it is `ruled_out`."""
@@ -40,6 +43,7 @@ def condensed(model: DiscreteModel, codes: NDArray[np.integer[Any]], target: int
     is_cut, is_leaf = cardinalities < flat.cardinalities, np.zeros(len(live), bool)
     is_leaf[: codes.shape[1]] = codes.max(axis=0) >= 0
     is_leaf &= np.bincount(flat.scopes, minlength=len(live)) == 1
+    is_leaf &= flat.tables.max(initial=0) < _LARGEST_SUMMED
     # Where each column's missing cells move to, counting from -1.
     codes, shifts = codes.astype(np.int32), np.zeros(codes.shape[1], np.int32)
     for variable in np.flatnonzero(is_cut[: codes.shape[1]]):
