@@ -39,11 +39,20 @@ def png(svg: str, most_pixels: int = _MOST_IN_FILE) -> bytes:
 
 def small_png(svg: str) -> bytes:
     """In 256 colours, for a notebook to hold."""
+    import numpy as np
     from PIL import Image
 
-    image, packed = Image.open(BytesIO(png(svg, _MOST_IN_NOTEBOOK))).convert("RGB"), BytesIO()
+    image, packed = Image.open(BytesIO(png(svg, _MOST_IN_NOTEBOOK))).convert("RGBA"), BytesIO()
+    # A drawing is mostly runs of one colour, so only the first pixel of each is looked up.
+    pixels = np.frombuffer(image.tobytes(), np.uint32)
+    starts = np.append(0, np.flatnonzero(pixels[1:] != pixels[:-1]) + 1)
+    runs = Image.frombytes("RGBA", (len(starts), 1), pixels[starts].tobytes()).convert("RGB")
     # The quicker octree would tint the white paper.
-    image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(packed, "PNG")
+    runs = runs.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    indices = np.repeat(np.asarray(runs), np.diff(starts, append=len(pixels)))
+    small = Image.frombytes("P", image.size, indices.tobytes())
+    small.putpalette(runs.getpalette() or ())
+    small.save(packed, "PNG")
     return packed.getvalue()
 
 
