@@ -31,9 +31,6 @@ _STEPS_BETWEEN_LEAPS, _CRAWLING = 10, 0.9
 _LEAP_LENGTHS = 4.0 ** np.arange(2, 13)
 # After a leap that gains as much as so many steps, the tolerance is this share of what was asked.
 _GREAT_LEAP, _STRICTER = 30, 1e-3
-# A start that lands within these shares of its last gain, and of the objective, below another's
-# top has found the same one. One that is far below is judged by so many of its last gains.
-_NEAR_BY_GAIN, _NEAR, _TELLING_GAINS = 0.01, 1e-6, 4
 
 
 @dataclass(frozen=True)
@@ -101,20 +98,6 @@ class _Climb:
     objectives: list[float] = field(default_factory=list)
     converged: bool = False
     collapses: int | None = None
-    is_given_up: bool = False
-
-
-def _is_outdone(problem: EMProblem[Any, Any], objectives: list[float], rival: float) -> bool:
-    """Whether a start has come to the top that its `rival` found, or is slowing far below it."""
-    behind = rival - objectives[-1]
-    if not (len(objectives) > 1 and behind >= 0):
-        return False
-    *before, gain = (b - a for a, b in pairwise(objectives[-1 - _TELLING_GAINS :]))
-    if behind <= min(_NEAR_BY_GAIN * gain, _NEAR * abs(rival)):
-        return True
-    # Gains that grow again are those of leaving a saddle, and may lead anywhere.
-    is_slowing = len(objectives) > _TELLING_GAINS + 1 and gain < min(before)
-    return is_slowing and behind > max(problem.far_behind, _STILL_TO_COME * before[-1])
 
 
 def _expect(problem: EMProblem[Any, Any], parameters: Any) -> Pausing[_Point]:
@@ -124,11 +107,7 @@ def _expect(problem: EMProblem[Any, Any], parameters: Any) -> Pausing[_Point]:
 
 
 def _ascend(
-    problem: EMProblem[Any, Any],
-    climb: _Climb,
-    max_iterations: int,
-    tolerance: float,
-    rival: float = -np.inf,
+    problem: EMProblem[Any, Any], climb: _Climb, max_iterations: int, tolerance: float
 ) -> Generator[Step | None, None, _Climb]:
     parameters, last, trail = climb.point.parameters, None, _Trail(problem, tolerance)
     for iteration in range(len(climb.objectives), max_iterations + 1):
@@ -147,10 +126,8 @@ def _ascend(
         yield Expected(iteration, *scores, climb.converged, point.statistics, point is not reached)
         if climb.converged or iteration == max_iterations:
             break
-        if rival > -np.inf and _is_outdone(problem, climb.objectives, rival):
-            break
         parameters = problem.maximise(point.statistics, point.parameters)
-        climb.point = _Point(parameters, *point[1:])
+        climb.point = point._replace(parameters=parameters)
         yield Maximised(iteration + 1)
     return climb
 
@@ -259,17 +236,17 @@ class EMRun(Run[Fitted]):
         tolerance = self._problem.screening_tolerance if screens else options.tolerance
         limits = (options.max_iterations, tolerance)
         if options.executor is None:
+            # No start is given up for trailing: one that crawls far behind can still win.
             for attempt in range(attempts):
                 if attempt:
                     self._shown = self._begin(attempt)
                     yield Restarted(attempt, attempts, max(self._final_objectives()))
-                rival = self._rival() if screens else -np.inf
-                self._keep((yield from _ascend(self._problem, self._shown, *limits, rival)), rival)
+                self._finished.append((yield from _ascend(self._problem, self._shown, *limits)))
         else:
             jobs = ((self._problem, self._begin(attempt), *limits) for attempt in range(attempts))
             for climb in outcomes(options.executor, _ascend, jobs):
                 if climb is not None:
-                    self._keep(climb, self._rival() if screens else -np.inf)
+                    self._finished.append(climb)
                     self._shown = climb
                 yield None
         if screens:
@@ -279,26 +256,6 @@ class EMRun(Run[Fitted]):
         yield from self._clear_traces(self._shown, margin)
         if attempts > 1:
             yield StartChosen(best, self._final_objectives(), self._set_aside)
-
-    def _rival(self) -> float:
-        """The best objective so far that no collapsed variance has inflated."""
-        sound = (each for each in self._judged() if not (each.collapses or each.is_given_up))
-        return max((climb.objectives[-1] for climb in sound), default=-np.inf)
-
-    def _judged(self) -> list[_Climb]:
-        """The finished starts, each with its `collapses` counted."""
-        for climb in self._finished:
-            if climb.collapses is None:
-                climb.collapses = self._problem.collapses(climb.point.statistics)
-        return self._finished
-
-    def _keep(self, climb: _Climb, rival: float) -> None:
-        """A worker knows no rival. Its start is cut back, so that executors change no result."""
-        for steps in range(1, len(climb.objectives) + 1 if rival > -np.inf else 0):
-            if _is_outdone(self._problem, objectives := climb.objectives[:steps], rival):
-                climb = _Climb(_Point(None), objectives=objectives, collapses=0, is_given_up=True)
-                break
-        self._finished.append(climb)
 
     def _finish_the_best(self, screening_tolerance: float) -> Iterator[Step | None]:
         """Go on with the best start, and with the first if it may be on its way to the same top."""
@@ -310,12 +267,7 @@ class EMRun(Run[Fitted]):
             rough.remove(attempt)
             self._shown = climb = self._finished[attempt]
             climb.converged, point = False, climb.point
-            if climb.is_given_up:
-                # Its rival has collapsed after all.
-                self._shown = self._finished[attempt] = climb = self._begin(attempt)
-                yield Restarted(attempt, len(objectives), max(objectives))
-                yield from _ascend(problem, climb, options.max_iterations, options.tolerance)
-            elif len(climb.objectives) <= options.max_iterations:
+            if len(climb.objectives) <= options.max_iterations:
                 stepped = problem.maximise(point.statistics, point.parameters)
                 climb.point = point._replace(parameters=stepped)
                 yield StartResumed(attempt, objectives)
@@ -327,13 +279,16 @@ class EMRun(Run[Fitted]):
     def _choose(self) -> tuple[int, float]:
         """The best start, and by how much objectives must differ to count as different."""
         objectives, starts = self._final_objectives(), range(len(self._finished))
-        fewest = min(climb.collapses or 0 for climb in self._judged())
+        for climb in self._finished:
+            if climb.collapses is None:
+                climb.collapses = self._problem.collapses(climb.point.statistics)
+        fewest = min(climb.collapses or 0 for climb in self._finished)
         self._set_aside = tuple(at for at in starts if self._finished[at].collapses != fewest)
         sound = [at for at in starts if at not in self._set_aside]
         highest = max(objectives[at] for at in sound)
         # Starts that reach one optimum stop a little apart. The first of them keeps the meaning
         # that the model's own numbers gave to its hidden states.
-        margin = min(_NEAR, 1e-10 + _STILL_TO_COME * self._options.tolerance) * abs(highest)
+        margin = min(1e-6, 1e-10 + _STILL_TO_COME * self._options.tolerance) * abs(highest)
         return next(at for at in sound if objectives[at] >= highest - margin), margin
 
     def _clear_traces(self, climb: _Climb, margin: float) -> Pausing[None]:

@@ -19,8 +19,6 @@ class EMProblem(ABC, Generic[Parameters, Statistics]):
     default_restarts = 0
     # Several starts are compared at this tolerance, and only the best is taken further.
     screening_tolerance = 0.0
-    # One that slows down at least this far below an earlier start is given up.
-    far_behind = np.inf
 
     @abstractmethod
     def initial(self, rng: np.random.Generator, attempt: int) -> Parameters:

@@ -28,8 +28,6 @@ from pgm_widgets.models.continuous.directed import GaussianNet
 
 # A guessed table is this far towards uniform, so that no state starts out all but ruled out.
 _SMOOTHING = 0.1
-# Slow starts that go on to win are seldom behind by half of this log-likelihood per case.
-_FAR_BEHIND = 0.6
 
 
 class Parameters(NamedTuple):
@@ -66,7 +64,6 @@ class MixedEM(EMProblem[Parameters, Statistics]):
         self._free, self._layout, self._equations = free, layout, free.equations
         summary, held = free.summary, free.equations.held
         self.default_restarts = RESTARTS_WITH_HIDDEN if summary.hidden else 0
-        self.far_behind = _FAR_BEHIND * summary.total
         self._has_complete_rows = any(map(np.any, summary.cases.values()))
         self._gaps = Gaps(layout, summary.gaps, any(0 in rows[:, -1] for rows in held.values()))
         self._reached = {name: np.expand_dims(cases[name] > 0, -1) for name in layout.scopes}

@@ -13,9 +13,7 @@ from scipy.stats import multivariate_normal, norm
 
 import pgm_widgets as pgm
 from pgm_widgets.core.run import completed
-from pgm_widgets.learning import em
 from pgm_widgets.learning.continuous import completions, equations
-from pgm_widgets.learning.continuous.mixed_em import MixedEM
 from pgm_widgets.learning.gaussians import bulk
 from tests.inference.continuous.oracle import random_net, truth
 
@@ -213,27 +211,15 @@ def test_a_start_that_collapses_is_set_aside_or_reported():
     assert "Set aside: 1" in among.note and among.model.normal("X").variance.min() > 0.5
 
 
-def test_starts_that_are_given_up_change_no_fit(monkeypatch):
-    net, rows = clusters(400, 7)
-    run = pgm.start_learning(net, rows)
-    fitted = run.finish()
-    assert any(climb.is_given_up for climb in run._finished)
-    with ThreadPoolExecutor(2) as pool:
-        shared = pgm.start_learning(net, rows, executor=pool)
-        assert shared.finish().model == fitted.model
-    assert shared._final_objectives() == run._final_objectives()
-    monkeypatch.setattr(em, "_is_outdone", lambda *_: False)
-    assert pgm.fit(net, rows).model == fitted.model
-
-
-def test_a_start_is_taken_up_again_if_its_rival_collapses(monkeypatch):
-    net, rows, collapses = pgm.parse(MIXTURE), {"X": two_peaks()}, iter([0, 1])
-    best = pgm.fit(net, rows).log_likelihood
-    monkeypatch.setattr(em, "_is_outdone", lambda *_: True)
-    monkeypatch.setattr(MixedEM, "collapses", lambda *_: next(collapses, 0))
-    fitted = pgm.fit(net, rows)
-    assert fitted.converged and "Set aside: 1" in fitted.note
-    assert fitted.log_likelihood == pytest.approx(best, abs=2e-3)
+def test_a_start_that_crawls_far_behind_can_still_win():
+    rng = np.random.default_rng(50)
+    inputs, kinds = rng.normal(size=(3, 400)), rng.integers(4, size=400)
+    lines = rng.normal(0, 3, (3, 4)).T @ inputs
+    outputs = lines[kinds, range(400)] + rng.normal(0, 0.03, 400)
+    net = pgm.parse("Kind: a, b, c, d\nKind -> Y\nA -> Y\nB -> Y\nC -> Y")
+    fitted = pgm.fit(net, dict(zip("ABCY", [*inputs, outputs], strict=True)))
+    at_truth = np.log(norm.pdf(outputs, lines, 0.03).mean(axis=0)).sum() + norm.logpdf(inputs).sum()
+    assert fitted.log_likelihood > at_truth
 
 
 def test_the_bulk_of_a_column_is_at_numpys_quartiles():
