@@ -48,6 +48,8 @@ MERGE_FROM = 2.0**16
 _TRY_COST, _TRY_COST_PER_AXIS = 20_000, 120
 _SEARCH_SHARE, _SEARCH_LIMIT = 0.08, 4e8
 _MODEL_SEARCH_SHARE, _MODEL_SEARCH_LIMIT = 0.5, 1e7
+# All of a model's queries share its order, so a search too brief to notice may cost several.
+_BRIEF_SEARCH_SHARE, _BRIEF_SEARCH_LIMIT = 5.0, 4e5
 # Merged cliques need little memory, so time has a limit of its own: this is some hours' work.
 _MAX_VOLUME = 1e12
 
@@ -180,6 +182,8 @@ def model_order(model: DiscreteModel) -> Ints:
         best = min(reversed(plans), key=lambda plan: plan.tree.cost)
         if best.tree.cost == inf:
             return declared
+        if _MODEL_SEARCH_SHARE * best.tree.cost < _BRIEF_SEARCH_LIMIT:
+            return improved(best, MERGE_FROM, _BRIEF_SEARCH_SHARE, _BRIEF_SEARCH_LIMIT).order
         return improved(best, MERGE_FROM, _MODEL_SEARCH_SHARE, _MODEL_SEARCH_LIMIT).order
 
     return writable(model.plans.get("elimination order", search))
