@@ -7,6 +7,9 @@ import numpy as np
 from pgm_widgets.core.arrays import Bools, FlatFactors, Floats, Ints, any_int
 from pgm_widgets.core.jit import inner_loop, innermost, kernel
 
+# A factor is in the queue because of one variable, given by its index, or for several reasons.
+_NOT_QUEUED, _SEVERAL = -1, -2
+
 
 class Restriction(NamedTuple):
     """The shape of a restricted model. A variable with one live state is in no scope.
@@ -136,7 +139,9 @@ def propagate_zeros(
     """
     count = len(has_zero)
     queue = np.empty(count + 1, np.int64)
-    queued = np.zeros(count, np.bool_)
+    causes = np.empty(count, np.int64)
+    for factor in range(count):
+        causes[factor] = _NOT_QUEUED
     supported = np.zeros(len(likelihoods), np.bool_)
     at, strides = np.empty(64, np.int64), np.empty(64, np.int64)
     head, tail = 0, any_int(0)
@@ -152,11 +157,17 @@ def propagate_zeros(
         if not alive:
             return False
         if changed:
-            tail = _enqueue(variable, start, factors, has_zero, queue, queued, tail)
+            cause = variable if len(settled) else _SEVERAL
+            tail = _enqueue(variable, cause, start, factors, has_zero, queue, causes, tail)
 
     while head != tail:
         factor = queue[head]
         head = (head + 1) % len(queue)
+        # If only one variable has lost states, those that it has left keep their supports.
+        only = causes[factor]
+        if only >= 0:
+            for state in range(flat.state_start[only], flat.state_start[only + 1]):
+                supported[state] = likelihoods[state] > 0
         _find_supports(flat, factor, likelihoods, supported, at, strides)
         for slot in range(flat.scope_start[factor], flat.scope_start[factor + 1]):
             variable = flat.scopes[slot]
@@ -169,26 +180,29 @@ def propagate_zeros(
             if not alive:
                 return False
             if changed:
-                tail = _enqueue(variable, start, factors, has_zero, queue, queued, tail)
-        queued[factor] = False
+                tail = _enqueue(variable, variable, start, factors, has_zero, queue, causes, tail)
+        causes[factor] = _NOT_QUEUED
     return True
 
 
 @inner_loop
 def _enqueue(
     variable: int,
+    cause: int,
     start: Ints,
     factors: Ints,
     has_zero: Bools,
     queue: Ints,
-    queued: Bools,
+    causes: Ints,
     tail: int,
 ) -> int:
     for slot in range(start[variable], start[variable + 1]):
         factor = factors[slot]
-        if has_zero[factor] and not queued[factor]:
-            queued[factor], queue[tail] = True, factor
+        if has_zero[factor] and causes[factor] == _NOT_QUEUED:
+            causes[factor], queue[tail] = cause, factor
             tail = (tail + 1) % len(queue)
+        elif has_zero[factor] and causes[factor] != cause:
+            causes[factor] = _SEVERAL
     return tail
 
 
