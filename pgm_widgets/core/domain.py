@@ -102,7 +102,7 @@ class Domain(Mapping[str, States]):
     @cached_property
     def cardinalities(self) -> Ints:
         counts = np.fromiter(map(len, self.states), np.int64, len(self.states))
-        counts.setflags(False)
+        counts.setflags(write=False)
         return counts
 
     @cached_property

@@ -13,7 +13,7 @@ Held = TypeVar("Held")
 def frozen(held: Held) -> Held:
     """`held`, with its arrays made read-only, also inside tuples, lists, dicts and dataclasses."""
     if isinstance(held, np.ndarray):
-        held.setflags(False)
+        held.setflags(write=False)
         return held
     parts: Any = ()
     if isinstance(held, tuple | list):

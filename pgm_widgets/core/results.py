@@ -130,7 +130,7 @@ class Posterior(Mapping[str, Marginal]):
     def __post_init__(self) -> None:
         # Auxiliary variables come last in a flat model, and are no part of an answer.
         probs = np.asarray(self.probs, np.float64)[: self.domain.state_start[-1]]
-        probs.setflags(False)
+        probs.setflags(write=False)
         object.__setattr__(self, "probs", probs)
 
     @property

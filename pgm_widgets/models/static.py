@@ -164,7 +164,7 @@ class DiscreteModel(StaticModel):
 
     @cached_property
     def has_zeros(self) -> bool:
-        return np.count_nonzero(self.flat.tables) < len(self.flat.tables)
+        return int(np.count_nonzero(self.flat.tables)) < len(self.flat.tables)
 
     def _graph_of_variables(self, graph: "nx.Graph[Any]") -> "nx.Graph[Any]":
         graph.add_nodes_from((name, {"states": states}) for name, states in self._domain.items())

@@ -132,7 +132,8 @@ class Passes:
         def make_strand(strand: int) -> None:
             own = totals.copy()
             own[PART] = strand
-            rows, maps, scratch = map(np.empty_like, (space.rows, space.maps, space.scratch))
+            rows, maps = np.empty_like(space.rows), np.empty_like(space.maps)
+            scratch = np.empty_like(space.scratch)
             verb(space._replace(totals=own, rows=rows, maps=maps, scratch=scratch), first, last)
 
         totals[PART] = OPENING
