@@ -192,7 +192,10 @@ def scored_rows(
 ) -> tuple[Floats, Ints, Floats | Ints]:
     """The probabilities, the recorded state and the weight of each row that has all three."""
     if not isinstance(predictions, pd.DataFrame) or predictions.columns.name is None:
-        raise SettingError("The first argument must be the frame that predict() returns.")
+        raise SettingError(
+            "The first argument must be the frame that predict() returns, or a Classifier's "
+            "predict_frame()."
+        )
     target = str(predictions.columns.name)
     if predictions.attrs.get("continuous"):
         raise SettingError(

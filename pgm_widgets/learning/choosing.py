@@ -222,6 +222,8 @@ def _require_comparable(
     sizes = [held_out[name].size if held_out else fits[name].case_count or 0 for name in pair]
     if differing := sorted(_scored(fits[first]) ^ _scored(fits[last])):
         reason = f"only one of them scores {listing(differing, 'or')}"
+        if len({each.rpartition(" as ")[0] for each in differing}) == 1 < len(differing):
+            reason = f"one scores {differing[0]}, and the other {differing[1]}"
     elif not np.isclose(sizes[0], sizes[1], 1e-9):
         reason = f"they score {sizes[0]:,.10g} and {sizes[1]:,.10g} cases"
         if fits[first].model.over_time:

@@ -115,7 +115,8 @@ def _ascend(
         size = abs(reached.objective)
         if last and (fall := last.objective - reached.objective) > 10 * _ROUNDING * size:
             # Only rounding in the parameters can do this. The ones before are the answer.
-            climb.point, climb.converged = last, fall <= max(tolerance, 1e-6) * size
+            slight = max(tolerance, 1e-6) * size + _ROUNDING * 10  # The objective may be 0.
+            climb.point, climb.converged = last, fall <= slight
             break
         point, climb.converged = yield from trail.follow(reached)
         gain = point.objective - last.objective if last else None

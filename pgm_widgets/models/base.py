@@ -193,8 +193,16 @@ def family_named(module: str) -> "Family":
 
 def require_model(model: object) -> Model:
     if not isinstance(model, Model):
-        raise ModelError(f"Expected a model, not {type(model).__name__}. See load() and parse().")
+        hint = model_inside(model) or " See load() and parse()."
+        raise ModelError(f"Expected a model, not {type(model).__name__}.{hint}")
     return model
+
+
+def model_inside(given: object) -> str:
+    """A sentence to append to an error, if a result or a classifier was given for its model."""
+    held = getattr(given, "__dict__", {})
+    names = [name for name in ("model", "network_") if isinstance(held.get(name), Model)]
+    return f" Pass its .{names[0]}." if names else ""
 
 
 def a_model_like(model: object) -> str:

@@ -68,7 +68,8 @@ class Family:
         hidden = model.hidden if model.over_time else getattr(model, "unobserved", ())
         names = [name for name in hidden if name in model.domain]
         if len(names) != 1:
-            raise _cannot(model, "needs just one discrete variable marked unobserved, for states=")
+            hint = "" if model.over_time else ". Mark it by a line such as 'unobserved Kind'"
+            raise _cannot(model, f"needs just one hidden discrete variable, for states={hint}")
         if any(model.cpd(key) is not None for key in getattr(model, "families", model.domain)):
             raise _cannot(model, "with numbers has its states fixed; leave its tables out")
         return model.replace(states={names[0]: tuple(map(str, range(count)))})

@@ -159,3 +159,12 @@ def test_without_scikit_learn_it_imports_and_says_what_to_install():
     code = "import sys; sys.modules['sklearn'] = None; from pgm_widgets import *; Classifier()"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "ImportError: Classifier needs scikit-learn" in ran.stderr
+
+
+@pytest.mark.parametrize("form", [None, "%Y-%m-%d", "%d.%m.%Y", "%m/%d/%Y", "555-%y%j"])
+def test_many_dates_that_repeat_are_left_out(form):
+    days = pd.date_range("2020", periods=210).repeat(2)
+    rows = pd.DataFrame({"Joined": days.strftime(form) if form else days, "Plan": ["a", "b"] * 210})
+    classifier = pgm.Classifier().fit(rows, [0, 1] * 210)
+    assert classifier.network_.variables == ("class", "Plan")
+    assert "Joined: left out" in repr(classifier.fitted_)

@@ -108,6 +108,38 @@ def test_models_and_searches_are_compared_on_the_same_cells():
         pgm.choose_model(LEVELS, SERIES, states=[2, 3])
 
 
+def test_the_components_of_a_mixture():
+    rows = {"X": np.random.default_rng(0).normal([0, 8] * 50)}
+    assert pgm.choose_model(pgm.parse("unobserved K\nK -> X"), rows, states=[1, 2]).chosen == 2
+    with pytest.raises(ModelError, match="'unobserved Kind'"):
+        pgm.choose_model(pgm.parse("K -> X"), rows, states=[1, 2])
+
+
+def test_counts_are_not_compared_with_measurements():
+    models = [pgm.HMM(states=1, emission=kind()) for kind in (pgm.Poisson, pgm.Gaussian)]
+    with pytest.raises(ModelError, match="as numbers, and the other 1 column as states"):
+        pgm.choose_model(models, [1, 4, 2, 0])
+
+
+def test_a_likelihood_of_one_has_converged():
+    assert pgm.fit(pgm.HMM(states=2, emission=pgm.Poisson()), [0] * 120).converged
+
+
+def test_a_result_is_told_from_its_model(tmp_path):
+    rows = {"A": list("xy"), "B": list("xy")}
+    found = pgm.learn_structure(rows)
+    for call, other in (
+        (pgm.infer, {}),
+        (pgm.log_likelihood, rows),
+        (pgm.cross_validate, rows),
+        (pgm.check_independencies, rows),
+        (pgm.compare_structures, found.model),
+        (pgm.save, tmp_path / "net.pgm"),
+    ):
+        with pytest.raises(ModelError, match=r"Pass its \.model\.$"):
+            call(found, other)
+
+
 def test_autoregressions_are_compared_on_the_same_steps():
     models = {lags: pgm.HMM(states=1, emission=pgm.Autoregressive(lags=lags)) for lags in (1, 2)}
     with pytest.raises(ModelError, match="199 and 198 cases"):

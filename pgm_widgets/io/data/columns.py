@@ -41,6 +41,8 @@ _MOST_SLIPS, _SLIPS_SHARE = 3, 0.1
 # As in "id", "patient_id", "Case ID" and "userId", but not "acid".
 _IDENTIFIER_HEADER = re.compile(r"(?i:(^|[\W_])id$|^id[\W_])|[a-z]I[Dd]$")
 _GROUPED_NUMBER = re.compile(r"-?\d{1,3}([,.'\s]\d{3})+([.,]\d+)?")
+# Dates, times of day, and codes such as telephone numbers.
+_JOINED_NUMBERS = re.compile(r"\d[-/:]\d|^\d\d?\.\d\d?\.\d\d")
 
 TOTALS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "合计", "总计")
 UNCALCULATED = "#FORMULA with no stored value"
@@ -202,7 +204,10 @@ class Column:
         if self.is_identifier:
             return "identifier"
         if len(self._values) > MAX_LABELS:
-            return "text" if self._is_text else None
+            is_joined = np.isnan(self._numbers).all() and all(
+                _JOINED_NUMBERS.search(word) for _, word in self._slips()
+            )
+            return "text" if is_joined or self._is_text else None
         is_empty = not self.is_categorical and BLANKS.issuperset(map(str.strip, self._labels))
         return "empty" if is_empty and len(self._positions) else None
 

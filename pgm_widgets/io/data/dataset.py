@@ -138,12 +138,12 @@ class Dataset:
     def kinds(self) -> dict[str, VariableKind]:
         return dict.fromkeys(self.continuous, "continuous")
 
-    def require_discrete(self, purpose: str) -> "Dataset":
+    def require_discrete(self, purpose: str, hint: str = "") -> "Dataset":
         if names := self.continuous:
             raise DataError(
                 f"{listing(map(repr, names))} hold{'' if names[1:] else 's'} too many different "
                 f"numbers to take as states, which {purpose} needs. Cut them into intervals with "
-                f"bins=3 or bins={{{names[0]!r}: [cut points]}}."
+                f"bins=3 or bins={{{names[0]!r}: [cut points]}}.{hint}"
             )
         return self
 

@@ -59,6 +59,8 @@ class HMM(DynamicBayesNet):
             initial = None
         if isinstance(emission, type) and issubclass(emission, Emission):
             raise ModelError(f"Write {emission.__name__}(), with the brackets.")
+        if isinstance(emission, str):
+            raise ModelError(f"emission takes a table, or such as Gaussian(): not {emission!r}.")
         given: list[Described] = [
             ("initial", [at(hidden, 0)], initial),
             ("transition", [before, now], transition),

@@ -512,6 +512,30 @@ def test_times_that_cannot_sort_the_rows_still_check_their_order(times, kind, tm
             pgm.infer(boss(), as_table(rows, kind, tmp_path))
 
 
+@pytest.mark.parametrize("kind", ["frame", "csv"])
+@pytest.mark.parametrize(
+    "times", [{"Sold": DATES.strftime("%d %b %Y")}, {"month": MONTHS.month, "year": MONTHS.year}]
+)
+def test_times_that_cannot_sort_the_rows_are_no_observations(times, kind, tmp_path):
+    blank, sales = pgm.HMM(states=1, emission=pgm.Gaussian()), np.arange(12.0) % 5 + 0.5
+    table = as_table(pd.DataFrame({**times, "sales": sales}), kind, tmp_path)
+    fitted = pgm.fit(blank, table)
+    assert_allclose(fitted.model.emission.mean, [[sales.mean()]])
+    assert f"Not used: {next(iter(times))}" in repr(fitted)
+    assert pgm.infer(fitted.model, table).log_z == pytest.approx(fitted.log_likelihood)
+
+
+def test_errors_about_measurements_say_what_to_do():
+    readings = pd.Series(np.arange(20) / 7)
+    for data in readings, readings.to_frame("x"), list(readings):
+        with pytest.raises(pgm.DataError, match="emission=Gaussian"):
+            pgm.fit(pgm.HMM(states=2), data)
+    with pytest.raises(pgm.ModelError, match=r"such as Gaussian\(\)"):
+        pgm.HMM(states=2, emission="gaussian")
+    with pytest.raises(pgm.DataError, match=r"columns x and y\. Drop all but one"):
+        pgm.infer(MODELS["gaussian"], pd.DataFrame({"x": readings, "y": readings}))
+
+
 def test_an_index_of_dates_in_words_is_checked():
     series = pd.Series(REPLIES, DATES.strftime("%d %b %Y"))
     assert pgm.infer(boss(), series).log_z == pgm.infer(boss(), REPLIES).log_z

@@ -49,7 +49,8 @@ class Layout:
     """The `lengths` of the sequences, and the rows' `places` when those are laid end to end.
 
     `times` labels the steps and `names` the sequences. They come from the column `clock`, if
-    there is one, and from the columns `naming`.
+    there is one, and from the columns `naming`. Without a clock, `dating` has the columns that
+    tell the time but cannot sort the rows, such as a year and a month.
     """
 
     lengths: list[int]
@@ -58,6 +59,7 @@ class Layout:
     names: Any = None
     clock: str = ""
     naming: tuple[str, ...] = ()
+    dating: tuple[str, ...] = ()
 
 
 def lay_out(index: Any, columns: Labels, roles: Roles) -> Layout:
@@ -107,7 +109,8 @@ def lay_out(index: Any, columns: Labels, roles: Roles) -> Layout:
     lengths, places, times = _place(numbers, times, is_declared, index)
     if not clock or _order_keys(times) is None:
         _check_order([labels[name] for name in clocks if name not in outer], numbers, places, index)
-    return Layout(lengths.tolist(), places, times, names, clock, tuple(outer))
+    dating = () if clock else tuple(name for name in clocks if name in columns.keys() - outer)
+    return Layout(lengths.tolist(), places, times, names, clock, tuple(outer), dating)
 
 
 def may_place(name: str, cells: Any, roles: Roles) -> bool:

@@ -199,7 +199,7 @@ def _with_states(model: Any, pieces: list[Cells]) -> TemporalModel:
     if len(pieces) == 1 and pieces[0].states:
         model = model.replace(states=pieces[0].states)
     lacking = [name for name, states in model.domain.items() if not states]
-    found = {name: _tables().states_found(name, pieces) for name in lacking}
+    found = {name: _tables().states_found(model, name, pieces) for name in lacking}
     return model.replace(states=found) if found else model
 
 

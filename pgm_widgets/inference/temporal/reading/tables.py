@@ -18,10 +18,11 @@ from pgm_widgets.inference.temporal.reading.layout import (
     lay_out,
     with_empty_rows,
 )
-from pgm_widgets.io.data import ColumnReport, read_data, read_frame
+from pgm_widgets.io.data import ColumnReport, Dataset, read_data, read_frame
 from pgm_widgets.io.data.columns import Column
 from pgm_widgets.io.data.dataset import FileNotes
 from pgm_widgets.models.temporal.base import TemporalModel, at, split_step
+from pgm_widgets.models.temporal.hmm import HMM
 
 # No measurement rises by one from each row to the next for so long.
 _LEAST_NUMBERED = 8
@@ -146,6 +147,10 @@ def _read_columns(
     layout = lay_out(index, {key: columns[name] for key, name in spare.items()}, roles)
     for key in spare.keys() & {*layout.naming, *filter(None, [layout.clock])}:
         del columns[spare[key]]
+    if len(columns) > len(layout.dating):
+        for name in (spare[key] for key in layout.dating if spare[key] not in parts):
+            passed_over += (ColumnReport(name, "unused"),)
+            del columns[name]
     heading = ""
     # A lone column can only be the one variable that is emitted, whatever its name.
     if len(columns) == len(model.emitted) == 1 and set(columns) <= set(spare.values()):
@@ -179,7 +184,7 @@ def _read_variables(
         unused = tuple(ColumnReport(name, "unused") for name in columns)
         return Cells(cells, columns=unused, components=unknown)
     frame = pd.DataFrame({name: column.array for name, column in columns.items()}, index)
-    dataset = read_data(frame, model.domain, **options or {}).require_discrete("this model")
+    dataset = _discrete(model, read_data(frame, model.domain, **options or {}))
     cells |= {
         name: column for name, column in dataset.to_frame().items() if name not in dataset.hidden
     }
@@ -223,6 +228,11 @@ def _unnamed_components(model: TemporalModel, columns: Mapping[str, Any]) -> lis
         for column in others if size is None and others[1:] else ():
             _refuse_row_numbers(column, columns[column])
         return _any_names(model, others)
+    if size == 1 and others[1:]:
+        raise DataError(
+            f"{name} is one number a step, and the data have the columns {listing(others)}. "
+            f"Drop all but one, or call that one {name}."
+        )
     wanted = f"{name}, or for a vector {at(name, 0)}, {at(name, 1)}, ..."
     wanted = f"{at(name, 0)} to {at(name, size - 1)}" if size and size > 1 else wanted
     raise DataError(f"The data need the column {wanted}.{suggestion(name, columns)}")
@@ -256,10 +266,15 @@ def _numbers(parts: list[Any]) -> Any:
     return pd.DataFrame(dict(enumerate(arrays))).to_numpy() if arrays[1:] else arrays[0]
 
 
-def states_found(variable: str, pieces: Iterable[Cells]) -> States:
+def _discrete(model: TemporalModel, rows: Dataset) -> Dataset:
+    hint = " Or model them as numbers, with emission=Gaussian() or emission=Poisson()."
+    return rows.require_discrete("this model", hint * isinstance(model, HMM))
+
+
+def states_found(model: TemporalModel, variable: str, pieces: Iterable[Cells]) -> States:
     """The states that a variable shows in all the sequences together."""
     cells = [unwrapped(cell) for piece in pieces for cell in piece.by_variable.get(variable, ())]
     if not cells:
         raise DataError(f"{variable} is never observed, so the model must declare its states.")
     rows = read_data({variable: cells}, {variable: None})
-    return rows.require_discrete("this model").domain[variable]
+    return _discrete(model, rows).domain[variable]
