@@ -50,3 +50,14 @@ def test_the_panel_draws_a_mixture_over_its_histogram():
     plot = next(block for block in table_blocks(fitted, None) if isinstance(block, Plot))
     _, first, second, whole = plot.figure["data"]
     np.testing.assert_allclose(first["y"] + second["y"], whole["y"])
+
+
+def test_cards_take_the_kinds_of_columns():
+    rows, net = {"X": [1, 2, 3, 6] * 35, "Y": [*range(35)] * 4}, pgm.parse("Y -> X")
+    kinds = {"continuous": ["X"], "discrete": ["Y"]}
+    card = pgm.show(net, data=rows, **kinds)
+    card.wait()
+    assert card.model.continuous == ("X",) and card.model == pgm.fit(net, rows, **kinds).model
+    pgm.explain(net, data=rows, **kinds).forward()
+    with pytest.raises(pgm.SettingError, match="continuous"):
+        pgm.show(pgm.example("lawn"), continuous=["Wet"])

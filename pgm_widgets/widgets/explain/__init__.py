@@ -59,6 +59,8 @@ def explain(
     weights: Any = None,
     bins: "Bins | None" = None,
     states: "StatesByName | None" = None,
+    continuous: Iterable[str] | None = None,
+    discrete: Iterable[str] | None = None,
     columns: Iterable[str] | None = None,
     sequences: Any = None,
     time: str | None = None,
