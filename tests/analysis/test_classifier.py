@@ -85,6 +85,16 @@ def test_a_feature_that_never_varied_has_no_say(mixed):
         assert_allclose(classifier.predict_proba(X.assign(Flat=1e6)), expected)
 
 
+def test_a_few_equal_measurements_do_not_rule_a_class_out():
+    rows = pd.DataFrame({"Size": [1.5, 1.5, 1.5, 0.5, 2.5, 4.5], "Kind": list("aaabbb")})
+    # The squares are 0 and 8, so the mean variance is 8/6; each class has 2 degrees of freedom.
+    variances = np.array([0 + 8 / 3, 8 + 8 / 3]) / 4
+    densities = np.exp(-((1.6 - np.array([1.5, 2.5])) ** 2) / (2 * variances)) / variances**0.5
+    found = pgm.Classifier().fit(rows, "Kind").predict_proba({"Size": [1.6]})
+    assert_allclose(found, [densities / densities.sum()])
+    assert pgm.Classifier(prior=None).fit(rows, "Kind").predict({"Size": [1.6]}) == ["b"]
+
+
 def test_without_a_prior_an_impossible_row_gets_no_class():
     classifier = pgm.Classifier(prior=None).fit(
         {"A": list("xxyy"), "B": list("xxyy")}, [0, 0, 1, 1]

@@ -16,6 +16,7 @@ from pgm_widgets.analysis.classifier.reading import (
     recorded_classes,
     with_classes,
 )
+from pgm_widgets.analysis.classifier.smoothing import with_smoothed_variances
 from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.errors import DataError, SettingError, listing
 from pgm_widgets.io.data import Dataset, read_frame
@@ -71,7 +72,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     Cells may be labels, measurements or missing. Named columns are matched by name.
 
     - `search`: "tan", "naive", or any search, such as `TAN(forest=True)` or `HillClimb()`.
-    - `prior`: as for `fit`. The default is Laplace's rule, under which no row is impossible.
+    - `prior`: as for `fit`. The default is Laplace's rule, under which no row is impossible. With
+      any prior, the variances of measurements are smoothed too.
     - `continuous`, `discrete`, `bins`: as for `read_data`. An array's columns are "x0", "x1", ...
     - `seed`: for the draws of EM and of the search.
 
@@ -127,7 +129,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
             features = read_features(frame[used], weights[used], *kinds, is_raw=isinstance(y, str))
             self.fitted_ = self._learnt(with_classes(features, target, classes, codes[used]))
         self._columns, self.classes_, self.target_ = list(frame.columns), classes, target
-        self.network_ = self.fitted_.model
+        smooths = self.prior is not None and self.fitted_.cases
+        self.network_ = with_smoothed_variances(self.fitted_) if smooths else self.fitted_.model
         return self
 
     def _learnt(self, rows: Dataset) -> Fitted:

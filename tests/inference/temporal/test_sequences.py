@@ -578,3 +578,10 @@ def test_a_panel_without_times_is_not_joined_whatever_its_id_is_called(stores):
             ask(hmm, panel)
     apart = np.log([0.9, 0.4, 0.9, 0.9, 0.6]).sum()
     assert pgm.log_likelihood(hmm, panel, sequences="store") == pytest.approx(apart)
+
+
+def test_a_groupby_is_told_what_to_pass():
+    groups = pd.DataFrame({"id": [1, 1, 2], "Reply": ["brief", "none", "none"]}).groupby("id")
+    for arguments in ({"data": groups}, {"sequences": groups}, {"sequences": groups["Reply"]}):
+        with pytest.raises(pgm.SettingError, match="Instead of a groupby"):
+            pgm.fit(pgm.example("boss"), **arguments)

@@ -62,6 +62,11 @@ def read_sequences(
     is_bare = steps is None and sequences is None and not (options or file)
     if is_bare and (found := _read_bare(model, evidence)):
         return found
+    if any(hasattr(type(each), "ngroups") for each in (evidence, sequences)):
+        raise SettingError(
+            "Instead of a groupby, give the table itself, and the name of the column that tells "
+            "its sequences apart, as in sequences='id'."
+        )
     is_list = not isinstance(sequences, str | None)
     given = _listed(evidence, sequences) if is_list else [evidence]
     time, weights = ((file or {}).get(name) for name in ("time", "weights"))
