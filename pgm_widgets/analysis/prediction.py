@@ -83,7 +83,8 @@ def posteriors_by_row(
         if folded(str(column)) == folded(name) and str(column) not in others
     ]
     measured = [other for other in model.continuous if other != name]
-    rows = read_data(cells.drop(columns=recorded), others, continuous=measured)
+    given = cells.drop(columns=recorded) if recorded else cells
+    rows = read_data(given, others, continuous=measured)
     frame = pd.DataFrame(
         posteriors(model, _with_target(rows, model, name), name),
         index=cells.index if has_row_labels(data) else None,

@@ -18,7 +18,7 @@ from pgm_widgets.inference.exact.planning.clusters import END, KEPT, RESIDUAL, V
 from pgm_widgets.inference.exact.planning.plans import improved, plan_in_order
 from pgm_widgets.inference.exact.planning.restriction import restrict
 
-BATCH = 256
+BATCH = 384
 _FEWEST_ROWS, _MOST_SORTED_BY = 16, 16
 # A row by itself is as slow as this cost in a batch: a fixed part, and a part for each variable.
 # With a target, most of the variables are soon found not to matter.

@@ -24,6 +24,7 @@ from pgm_widgets.models.static import DiscreteModel
 
 # A thread takes this many rows at a time, and counts them apart.
 _PIECE = 2 * BATCH
+_FEWEST_CONDENSED = 256
 # Rows that cost this much in all take some milliseconds.
 _COST_PER_CALL = 1e7
 
@@ -77,7 +78,7 @@ class RowsRun(Run[RowAnswers]):
         )
         index = self._focus.target
         # Counts are of the model's own entries.
-        condenses = len(codes) > BATCH and not counts
+        condenses = len(codes) > _FEWEST_CONDENSED and not counts
         self._batched = condensed(model, codes, index) if condenses else as_given(model, codes)
         self._rows = similar_rows_together(
             self._batched.flat, self._order, self._batched.codes, index

@@ -55,12 +55,12 @@ def test_a_costly_row_gets_its_own_plan():
 def test_batches_give_what_single_rows_give(seed):
     model, _ = oracle.random_case(seed)
     rng = np.random.default_rng(seed)
-    codes = rng.integers(-1, model.domain.cardinalities, (600, len(model.variables)))
-    codes[:256], codes[256:, 0] = codes[0], 0
-    weights = rng.random(600).round(1)
+    codes = rng.integers(-1, model.domain.cardinalities, (900, len(model.variables)))
+    codes[:384], codes[384:, 0] = codes[0], 0
+    weights = rng.random(900).round(1)
     for target, fields in [(None, ["log_z", "counts"]), ("V0", ["probs"])]:
         whole, singly = (RowsRun(model, codes, weights, counts=True, target=target) for _ in "12")
-        assert sorted(step.row for step in iter(singly.step, None)) == [*range(600)]
+        assert sorted(step.row for step in iter(singly.step, None)) == [*range(900)]
         for field in fields:
             found, expected = (getattr(run.finish(), field) for run in (whole, singly))
             np.testing.assert_allclose(found, expected, rtol=1e-12, atol=1e-13)
