@@ -184,7 +184,7 @@ class InfluenceDiagram(BayesNet):
     def under(self, policies: Policies, *, are_checked: bool = False) -> BayesNet:
         """The network, without utilities, in which each decision follows its policy.
 
-        Policies that `are_checked` must be one for each decision, as `decide` finds them.
+        Policies that `are_checked` must be read-only, and one for each decision, as in `Strategy`.
         """
         states = dict(zip(self._domain.names, self._domain.states, strict=True))
         for name in self.utilities:
@@ -195,7 +195,7 @@ class InfluenceDiagram(BayesNet):
             parents[decision], tables[decision] = given, table
         domain = Domain(tuple(states), tuple(states.values()))
         if are_checked:
-            return BayesNet._of_checked(domain, parents, frozen(tables), self.meta)
+            return BayesNet._of_checked(domain, parents, tables, self.meta)
         return BayesNet(domain, parents, tables, meta=self.meta)
 
     def flat_under(self, policies: Policies) -> FlatFactors:

@@ -9,6 +9,7 @@ from typing import Any
 from pgm_widgets.core.arguments import suggests_options
 from pgm_widgets.core.errors import ImpossibleEvidence, NotYetKnown, SettingError
 from pgm_widgets.core.evidence import Findings
+from pgm_widgets.core.frozen import frozen
 from pgm_widgets.core.lazy import pd
 from pgm_widgets.core.results import Posterior, amount
 from pgm_widgets.inference.decisions.elimination import Elimination
@@ -84,10 +85,19 @@ class Strategy:
         """By decision, a table over what matters to it."""
         return _Policies(self)
 
-    @cached_property
+    @property
     def tables(self) -> Policies:
-        """By decision, some known variables and P(choice | those). A tie goes to the first."""
-        return {name: self.given.get(name) or self.solved.policy(name) for name in self.order}
+        """By decision, some known variables and a read-only P(choice | those).
+
+        A tie goes to the first choice.
+        """
+        # A copy, since `network` takes these without checking them again.
+        return dict(self._tables)
+
+    @cached_property
+    def _tables(self) -> Policies:
+        tables = {name: self.given.get(name) or self.solved.policy(name) for name in self.order}
+        return frozen(tables)
 
     @cached_property
     def network(self) -> BayesNet:

@@ -252,3 +252,13 @@ def test_what_needs_a_distribution_refuses_a_diagram():
     with pytest.raises(pgm.TooLarge):
         pgm.decide(OUTING, memory=100)
     assert pickle.loads(pickle.dumps(OUTING)) == OUTING
+
+
+@pytest.mark.parametrize("policy", [None, {"Test": "yes"}])
+def test_a_strategy_cannot_be_altered_through_its_tables(policy):
+    plan = pgm.decide(WILDCATTER, policy=policy)
+    for _, table in plan.tables.values():
+        with pytest.raises(ValueError, match="read-only"):
+            table[...] = 0
+    plan.tables["Drill"] = (), np.array([5.0, 5.0, 5.0])
+    assert plan.posterior["Drill"]["yes"] == pytest.approx(0.59)
