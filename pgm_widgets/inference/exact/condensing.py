@@ -32,10 +32,10 @@ def condensed(model: DiscreteModel, codes: NDArray[np.integer[Any]], target: int
     A leaf is in one factor only, whose sum over it serves the new state. Every row then observes
     the leaf, so it leaves the graph. The `target` keeps its states.
     """
-    flat, given = model.flat, as_given(model, codes)
+    flat = model.flat
     likelihoods = np.ones(flat.state_start[-1])
     if restricted(model, likelihoods, prunes=True) is None:
-        return given
+        return as_given(model, codes)
     live = np.split(likelihoods > 0, flat.state_start[1:-1])
     if target >= 0:
         live[target][:] = True
@@ -44,13 +44,16 @@ def condensed(model: DiscreteModel, codes: NDArray[np.integer[Any]], target: int
     is_leaf[: codes.shape[1]] = codes.max(axis=0) >= 0
     is_leaf &= np.bincount(flat.scopes, minlength=len(live)) == 1
     is_leaf &= flat.tables.max(initial=0) < _LARGEST_SUMMED
-    # Where each column's missing cells move to, counting from -1.
-    codes, shifts = codes.astype(np.int32), np.zeros(codes.shape[1], np.int32)
-    for variable in np.flatnonzero(is_cut[: codes.shape[1]]):
-        column = codes[:, variable]
-        given.ruled_out[~np.append(live[variable], True)[column]] = True
-        column[:] = np.append((live[variable].cumsum() - 1).clip(0), -1)[column]
 
+    codes, ruled_out = codes.astype(np.int32), np.zeros(len(codes), bool)
+    for variable in np.flatnonzero(is_cut[: codes.shape[1]]):
+        # A missing cell, -1, looks up the entry that is appended.
+        column, places = codes[:, variable], (live[variable].cumsum() - 1).clip(0)
+        ruled_out |= np.append(~live[variable], False)[column]
+        column[:] = np.append(places, -1)[column]
+
+    # Where each column's missing cells move to, counting from -1.
+    shifts = np.zeros(codes.shape[1], np.int32)
     scopes, tables = [], []
     for factor in range(len(flat.table_start)):
         scope, table = scope_of(flat, factor).tolist(), table_of(flat, factor)
@@ -63,4 +66,4 @@ def condensed(model: DiscreteModel, codes: NDArray[np.integer[Any]], target: int
         scopes.append(scope)
         tables.append(table)
     codes += (codes < 0) * shifts
-    return Condensed(flatten(cardinalities, scopes, tables), codes, given.ruled_out)
+    return Condensed(flatten(cardinalities, scopes, tables), codes, ruled_out)

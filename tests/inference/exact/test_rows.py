@@ -113,3 +113,13 @@ def test_threads_change_no_digit_of_the_counts():
     finally:
         set_threads(None)
     assert answers[0] == answers[1]
+
+
+@pytest.mark.parametrize("rows", [3, 300])
+def test_a_negative_zero_hides_no_tiny_entry(rows):
+    # Tables are rescaled by their bits, and those of -0.0 are the lowest integer.
+    states = {"A": ["a", "b", "c"], "B": ["a", "b"]}
+    tiny = pgm.Factor(states, [[1, 1], [-0.0, 1e-250], [1e-250, -0.0]])
+    model = pgm.FactorGraph([tiny, tiny, pgm.Factor(states, [[-0.0, 0], [1, 1], [3, 1]])], states)
+    answers = RowsRun(model, np.full((rows, 2), -1), target="B").finish()
+    np.testing.assert_allclose(answers.probs, [[0.75, 0.25]] * rows)

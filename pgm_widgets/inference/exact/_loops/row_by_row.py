@@ -14,6 +14,9 @@ from pgm_widgets.inference.exact.planning.restriction import Restriction, live_e
 # A costlier row deserves a plan of its own, and a check of its memory. This is less than
 # SLICE_ENTRIES, so one call makes a whole pass.
 _LARGEST_ROW_COST = 1e6
+# The rows of `work`: by variable, whether it or one below it is observed or the target; by factor,
+# whether it is dealt with; by variable, a mark that becomes its new number; the list of the factors
+# that are kept; and by variable, its state in a greedy filling-in of the row, or -1.
 _NEEDED, _TAKEN, _NUMBER, _CHOSEN, _WITNESS = range(5)
 
 
@@ -170,10 +173,34 @@ def relevant_part(
 @inner_loop
 def _choose(flat: FlatFactors, focus: Focus, codes: Ints, work: Ints) -> tuple[int, int]:
     """List the factors and mark their variables. Count the factors, and their scopes' slots."""
-    needed, taken, marked, chosen = work[_NEEDED], work[_TAKEN], work[_NUMBER], work[_CHOSEN]
-    states, is_directed = work[_WITNESS], len(focus.parents_first) > 0
+    taken, chosen, states = work[_TAKEN], work[_CHOSEN], work[_WITNESS]
+    _leave_out_barren(flat, focus, codes, work)
+    count = _reach(focus.target, focus, codes, work, any_int(0))
+    count = _follow_links(flat, focus, codes, work, any_int(0), count)
+    for place in range(len(flat.table_start)):
+        if len(focus.parents_first):
+            factor = focus.parents_first[place]
+            in_doubt = not taken[factor] and not _extend_witness(flat, focus, factor, states)
+        else:
+            factor = place
+            in_doubt = not taken[factor] and focus.has_zero[factor]
+        if in_doubt:
+            taken[factor], chosen[count] = 1, factor
+            count = _follow_links(flat, focus, codes, work, count, count + 1)
+    slots = 0
+    for factor in chosen[:count]:
+        slots += flat.scope_start[factor + 1] - flat.scope_start[factor]
+    return count, slots
+
+
+@innermost
+def _leave_out_barren(flat: FlatFactors, focus: Focus, codes: Ints, work: Ints) -> None:
+    """The table of a variable with nothing observed or asked for below it sums to 1.
+
+    The filling-in also starts here, from the row's own cells.
+    """
+    needed, taken, states = work[_NEEDED], work[_TAKEN], work[_WITNESS]
     needed[focus.target] = 1
-    # The table of a variable with nothing observed or asked for below it sums to 1.
     for place in range(len(focus.parents_first) - 1, -1, -1):
         variable = np.uint64(focus.parents_first[place])
         states[variable] = codes[variable] if variable < len(codes) else -1
@@ -181,24 +208,20 @@ def _choose(flat: FlatFactors, focus: Focus, codes: Ints, work: Ints) -> tuple[i
         taken[variable] = 1 - need
         for slot in range(flat.scope_start[variable], flat.scope_start[variable + np.uint64(1)]):
             needed[np.uint64(flat.scopes[np.uint64(slot)])] |= need
-    count, done, slots = _reach(focus.target, focus, codes, work, any_int(0)), 0, 0
-    for place in range(len(flat.table_start) + 1):
-        while done < count:
-            for slot in range(flat.scope_start[chosen[done]], flat.scope_start[chosen[done] + 1]):
-                if not marked[flat.scopes[slot]]:
-                    count = _reach(flat.scopes[slot], focus, codes, work, count)
-                slots += 1
-            done += 1
-        if place < len(flat.table_start):
-            factor = focus.parents_first[place] if is_directed else place
-            if not taken[factor] and (
-                not _extend_witness(flat, focus, factor, states)
-                if is_directed
-                else focus.has_zero[factor]
-            ):
-                taken[factor], chosen[count] = 1, factor
-                count += 1
-    return count, slots
+
+
+@innermost
+def _follow_links(
+    flat: FlatFactors, focus: Focus, codes: Ints, work: Ints, done: int, count: int
+) -> int:
+    """Add all that unobserved variables link to the listed factors from `done` on. Count anew."""
+    while done < count:
+        factor = work[_CHOSEN, done]
+        for slot in range(flat.scope_start[factor], flat.scope_start[factor + 1]):
+            if not work[_NUMBER, flat.scopes[slot]]:
+                count = _reach(flat.scopes[slot], focus, codes, work, count)
+        done += 1
+    return count
 
 
 @innermost
@@ -224,7 +247,7 @@ def _is_zero(flat: FlatFactors, factor: int, states: Ints) -> bool:
         variable = np.uint64(flat.scopes[np.uint64(slot)])
         lowest = min(lowest, states[variable])
         entry = entry * flat.cardinalities[variable] + states[variable]
-    return lowest == 0 and flat.tables[np.uint64(flat.table_start[factor] + entry)] == 0
+    return lowest >= 0 and flat.tables[np.uint64(flat.table_start[factor] + entry)] == 0
 
 
 @inner_loop
