@@ -87,6 +87,11 @@ def test_no_kernel_is_compiled_again_for_frozen_arrays():
     pgm.predict(net, rows, "lung")
     pgm.fit(net, rows)
     pgm.sensitivity(net, "lung", "yes")
+    image = pgm.grid(np.random.default_rng(0).random((3, 3, 3)), np.eye(3) + 1)
+    pgm.most_probable(image, engine=pgm.GraphCut())
+    cut = pgm.start(image, engine=pgm.GraphCut(), task="most_probable")
+    while cut.step():
+        cut.result()
     modules = [module for name, module in sys.modules.items() if name.startswith("pgm_widgets.")]
     kernels = {k for module in modules for k in vars(module).values() if isinstance(k, Dispatcher)}
     assert any(kernel.signatures for kernel in kernels)

@@ -107,7 +107,8 @@ class _FlowRun(Run[MostProbable]):
         return self._energy.constant + network.log_score(self._terms, labels)
 
     def _answer(self, labels: Indices, log_score: float, **status: Any) -> MostProbable:
-        domain, indices = self._query.model.domain, self._energy.states_of(labels)
+        # A result makes its array read-only, and the run goes on with its own.
+        domain, indices = self._query.model.domain, self._energy.states_of(labels.copy())
         return IndexedMostProbable({}, log_score, domain=domain, indices=indices, **status)
 
     def _names(self, variables: Any) -> tuple[str, ...]:
