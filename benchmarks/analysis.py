@@ -2,6 +2,7 @@
 
 The rows are drawn from the network, with 30% of cells blanked. The peer keeps one engine with the
 target set, and its time for 10,000 rows is scaled from the first 1,000, whose answers are compared.
+From water on it is scaled from 300, and the target is the middle variable in the file.
 The peer is the fastest of its three engines, on one thread or on all.
 The analyses run on hepar2 with 10% of its nodes observed.
 """
@@ -31,17 +32,19 @@ TARGETS = {
     "hailfinder": "R5Fcst",
     "hepar2": "Cirrhosis",
 }
-ROWS, PEER_ROWS = 10_000, 1000
+LARGE = ("water", "andes", "pathfinder", "pigs", "munin1", "mildew", "barley")
+ROWS = 10_000
 
 
-def prediction_row(name: str, target: str) -> list[str]:
+def prediction_row(name: str, peer_rows: int) -> list[str]:
     with TemporaryDirectory() as folder:
         path = unpacked_network(name, folder)
         net, bn = pgm.load(path), gum.loadBN(str(path))
+    target = TARGETS.get(name) or net.variables[len(net.variables) // 2]
     rows = pgm.sample(net, ROWS, seed=1).drop(columns=target)
     rows = rows.mask(np.random.default_rng(1).random(rows.shape) < 0.3)
-    expected = pgm.predict(net, rows, target).to_numpy()[:PEER_ROWS]
-    codes = rows.head(PEER_ROWS).apply(lambda column: column.cat.codes).to_dict("records")
+    expected = pgm.predict(net, rows, target).to_numpy()[:peer_rows]
+    codes = rows.head(peer_rows).apply(lambda column: column.cat.codes).to_dict("records")
     cases = [{variable: code for variable, code in row.items() if code >= 0} for row in codes]
 
     def loop(engine: str, threads: int) -> None:
@@ -57,7 +60,7 @@ def prediction_row(name: str, target: str) -> list[str]:
     engines = (*PEER_ENGINES, "VariableElimination")
     times = {engine: timed(partial(loop, engine, 1)) for engine in engines}
     on_all = timed(partial(loop, min(times, key=times.__getitem__), cpu_count() or 1))
-    peer = min(on_all, *times.values()) * ROWS / PEER_ROWS
+    peer = min(on_all, *times.values()) * ROWS / peer_rows
     ours = median_time(partial(pgm.predict, net, rows, target))
     return [name, duration(ours), duration(peer), ratio(peer, ours)]
 
@@ -78,7 +81,7 @@ def measure() -> list[Table]:
         Table(
             f"Predicting {ROWS:,} rows",
             ["Network", "Ours", "pyAgrum", "Ratio"],
-            [prediction_row(name, target) for name, target in TARGETS.items()],
+            [prediction_row(name, 1000 if name in TARGETS else 300) for name in (*TARGETS, *LARGE)],
         ),
         Table(
             "Analyses on hepar2",
