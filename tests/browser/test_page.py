@@ -154,7 +154,7 @@ def test_it_opens_on_the_authors_findings_and_takes_every_kind(reader, saved):
     shows(card, "Grade", low, 0.8)
     expect(card).not_to_contain_text("P(evidence)")
 
-    reader.page.wait_for_url(re.compile("#given:Grade="))
+    reader.page.wait_for_url(re.compile(f"#given:Grade={low}:1,"))
     reader.page.reload()
     shows(card, "Grade", low, 0.8)
     card.locator("[data-variable=Grade] .pgm-title").click()
