@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import accumulate
 from numbers import Integral
 from typing import Any
 
@@ -108,7 +107,7 @@ class Domain(Mapping[str, States]):
     @cached_property
     def state_start(self) -> list[int]:
         """Where each variable begins in a vector with an entry per state."""
-        return [0, *accumulate(map(len, self.states))]
+        return starts(self.cardinalities).tolist()
 
     @cached_property
     def places(self) -> dict[str, tuple[str, States, slice]]:

@@ -1,25 +1,25 @@
 """Making and reading the flat form of a model."""
 
 from collections.abc import Sequence
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from pgm_widgets.core.arrays import FlatFactors, Floats, Ints
+from pgm_widgets.core.domain import starts
 
 
 def flatten(
     cardinalities: Any, scopes: Sequence[Sequence[int]], tables: Sequence[Floats]
 ) -> FlatFactors:
     """Pack factors, each given as its variables' indices and its table."""
-    counts = np.array(cardinalities, np.int64)
     return FlatFactors(
-        counts,
-        np.fromiter(accumulate(counts.tolist(), initial=0), np.int64),
-        np.fromiter(accumulate(map(len, scopes), initial=0), np.int64),
+        np.array(cardinalities, np.int64),
+        starts(cardinalities),
+        starts(list(map(len, scopes))),
         np.fromiter(chain.from_iterable(scopes), np.int64),
-        np.fromiter(accumulate([table.size for table in tables], initial=0), np.int64, len(tables)),
+        starts([table.size for table in tables])[:-1],
         np.concatenate(tables, axis=None) if tables else np.empty(0),
     )
 
@@ -52,5 +52,5 @@ def log_score(flat: FlatFactors, likelihoods: Floats, assignment: Ints) -> float
 def incidence(flat: FlatFactors) -> tuple[Ints, Ints]:
     """`start` and `factors`: variable v is in `factors[start[v]:start[v + 1]]`."""
     counts = np.bincount(flat.scopes + 1, minlength=len(flat.cardinalities) + 1)
-    owners = np.arange(len(flat.table_start)).repeat(flat.scope_start[1:] - flat.scope_start[:-1])
+    owners = np.arange(len(flat.table_start)).repeat(np.diff(flat.scope_start))
     return counts.cumsum(), owners[flat.scopes.argsort(kind="stable")]

@@ -28,7 +28,7 @@ from pgm_widgets.io.storage import (
     write_bytes,
     write_text,
 )
-from pgm_widgets.models.base import Model, a_model_like, model_inside
+from pgm_widgets.models.base import Model, a_model_like, model_hint
 from pgm_widgets.models.static import StaticModel, require_static
 
 if TYPE_CHECKING:
@@ -103,7 +103,7 @@ def _as_document(model: "Model | Document") -> "Document":
     from pgm_widgets.io.document import Document
 
     if not isinstance(model, Model | Document):
-        hint = model_inside(model)
+        hint = model_hint(model)
         raise ModelError(f"Expected a model to save, not {type(model).__name__}.{hint}")
     return model if isinstance(model, Document) else Document.of(model)
 

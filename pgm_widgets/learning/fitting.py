@@ -11,7 +11,7 @@ from pgm_widgets.core.settings import Settings, setting
 from pgm_widgets.io.data.reader import Bins, StatesByName
 from pgm_widgets.learning.priors import as_prior
 from pgm_widgets.learning.results import Fitted
-from pgm_widgets.models.base import Model, model_inside
+from pgm_widgets.models.base import Model, model_hint
 from pgm_widgets.models.family import Family
 
 
@@ -40,7 +40,7 @@ def start_fit(model: Model, data: Any, options: Options) -> Run[Fitted]:
 
 def _family_of(model: Any) -> Family:
     if not isinstance(model, Model):
-        kind, hint = type(model).__name__, model_inside(model)
+        kind, hint = type(model).__name__, model_hint(model)
         raise ModelError(f"Expected a model and then the data, not {kind} first.{hint}")
     return model.family
 

@@ -193,12 +193,12 @@ def family_named(module: str) -> "Family":
 
 def require_model(model: object) -> Model:
     if not isinstance(model, Model):
-        hint = model_inside(model) or " See load() and parse()."
+        hint = model_hint(model) or " See load() and parse()."
         raise ModelError(f"Expected a model, not {type(model).__name__}.{hint}")
     return model
 
 
-def model_inside(given: object) -> str:
+def model_hint(given: object) -> str:
     """A sentence to append to an error, if a result or a classifier was given for its model."""
     held = getattr(given, "__dict__", {})
     names = [name for name in ("model", "network_") if isinstance(held.get(name), Model)]

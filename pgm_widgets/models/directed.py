@@ -18,7 +18,7 @@ from pgm_widgets.core.labels import has_labels, implied_states
 from pgm_widgets.core.lazy import nx
 from pgm_widgets.core.rounding import SlippedTable
 from pgm_widgets.core.tables import Axes, as_table, bare_array, conditional_tables
-from pgm_widgets.models.base import Metadata, VariableKind, model_inside
+from pgm_widgets.models.base import Metadata, VariableKind, model_hint
 from pgm_widgets.models.continuous.normal import is_normal
 from pgm_widgets.models.hidden import Hidden
 from pgm_widgets.models.rules import Deterministic, NoisyMax, NoisyOr, Rule, maximum_table
@@ -386,7 +386,7 @@ class BayesNet(DiscreteModel):
 
 def require_bayes_net(model: object, asker: str) -> BayesNet:
     if not isinstance(model, BayesNet):
-        hint = model_inside(model)
+        hint = model_hint(model)
         raise ModelError(f"{asker} needs a BayesNet, not {type(model).__name__}.{hint}")
     return model
 

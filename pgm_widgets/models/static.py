@@ -12,7 +12,7 @@ from pgm_widgets.core.errors import ModelError, listing
 from pgm_widgets.core.factor import Factor
 from pgm_widgets.core.frozen import frozen
 from pgm_widgets.core.lazy import nx
-from pgm_widgets.models.base import Model, counted, model_inside
+from pgm_widgets.models.base import Model, counted, model_hint
 
 if TYPE_CHECKING:
     from pgm_widgets.models.undirected import FactorGraph, MarkovNet
@@ -180,7 +180,7 @@ class DiscreteModel(StaticModel):
 def require_static(model: object, asker: str) -> StaticModel:
     if not isinstance(model, StaticModel):
         unrolls = isinstance(model, Model) and model.over_time
-        hint = " A dynamic network becomes one by unroll(steps)." * unrolls or model_inside(model)
+        hint = " A dynamic network becomes one by unroll(steps)." * unrolls or model_hint(model)
         raise ModelError(
             f"{asker} needs a Bayesian network, Markov network or factor graph, not "
             f"{type(model).__name__}.{hint}"

@@ -24,6 +24,7 @@ from pgm_widgets.models.static import DiscreteModel
 
 # A thread takes this many rows at a time, and counts them apart.
 _PIECE = 2 * BATCH
+# Recoding the model pays only for more rows than this.
 _FEWEST_CONDENSED = 256
 # Rows that cost this much in all take some milliseconds.
 _COST_PER_CALL = 1e7

@@ -21,7 +21,7 @@ from pgm_widgets.learning.independence.tester import (
     IndependenceTester,
     TestName,
 )
-from pgm_widgets.models.base import model_inside
+from pgm_widgets.models.base import model_hint
 from pgm_widgets.models.static import StaticModel
 
 
@@ -91,7 +91,7 @@ def independencies(model: StaticModel) -> Iterator[Independence]:
     if not isinstance(model, StaticModel) or model.is_decision_problem:
         raise ModelError(
             "Independencies are read off a Bayesian network, a Markov network or a factor graph, "
-            f"not a {type(model).__name__}.{model_inside(model)}"
+            f"not a {type(model).__name__}.{model_hint(model)}"
         )
     graph: Any = model
     if model.is_directed:
