@@ -200,8 +200,21 @@ def _greater(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
 
 
+def _bitwise(instruction: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation on rows that were loaded from arrays of 64-bit integers."""
+
+    def on_bits(builder: Any, left: Any, right: Any) -> Any:
+        words = ir.VectorType(ir.IntType(64), left.type.count)
+        bits = instruction(builder, builder.bitcast(left, words), builder.bitcast(right, words))
+        return builder.bitcast(bits, left.type)
+
+    return on_bits
+
+
 add = _entrywise(np.add, ir.IRBuilder.fadd)
 subtract = _entrywise(np.subtract, ir.IRBuilder.fsub)
 multiply = _entrywise(np.multiply, ir.IRBuilder.fmul)
 divide = _entrywise(np.divide, ir.IRBuilder.fdiv)
 maximum = _entrywise(lambda left, right: np.where(left > right, left, right), _greater)
+both = _entrywise(np.bitwise_and, _bitwise(ir.IRBuilder.and_))
+either = _entrywise(np.bitwise_or, _bitwise(ir.IRBuilder.or_))

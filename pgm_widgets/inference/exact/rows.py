@@ -10,16 +10,25 @@ from numpy.typing import NDArray
 
 from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.core.flat import incidence
-from pgm_widgets.core.frozen import writable
 from pgm_widgets.core.run import ForEach, Run, Script, Step
 from pgm_widgets.core.threads import in_parallel, thread_count
-from pgm_widgets.inference.exact._loops import row_by_row
-from pgm_widgets.inference.exact._loops.row_by_row import Focus
+from pgm_widgets.inference.exact._loops.relevant_part import relevant_part
+from pgm_widgets.inference.exact._loops.row_by_row import infer_cheap_rows, read_row
+from pgm_widgets.inference.exact._loops.sieve import Sieve, Structure, positive_entries, sift
 from pgm_widgets.inference.exact.batches import BATCH, Batch, similar_rows_together
 from pgm_widgets.inference.exact.condensing import as_given, condensed
 from pgm_widgets.inference.exact.passes import Passes
-from pgm_widgets.inference.exact.planning.plans import marginals_plan, model_order
-from pgm_widgets.inference.exact.planning.restriction import factors_with_zeros
+from pgm_widgets.inference.exact.planning.plans import (
+    MERGE_FROM,
+    improved,
+    model_order,
+    plan_in_order,
+)
+from pgm_widgets.inference.exact.planning.restriction import (
+    Zeros,
+    factors_with_zeros,
+    prune_and_restrict,
+)
 from pgm_widgets.models.static import DiscreteModel
 
 # A thread takes this many rows at a time, and counts them apart.
@@ -28,6 +37,8 @@ _PIECE = 2 * BATCH
 _FEWEST_CONDENSED = 256
 # Rows that cost this much in all take some milliseconds.
 _COST_PER_CALL = 1e7
+# A row, the sieve of its batch, and its place in that.
+_Sifted = tuple[int, Sieve, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +81,13 @@ class RowsRun(Run[RowAnswers]):
         self._model, self._codes = model, codes
         self._order = model_order(model) if order is None else order
         self._weights = np.ones(len(codes)) if weights is None else np.asarray(weights, float)
-        self._focus = _focus(model, target)
+        self._target = index = -1 if target is None else model.domain.index(target)
         counts = counts and target is None
         self._log_z = np.full(len(codes), np.nan)
         self._counts = np.zeros(len(model.flat.tables) if counts else 0)
         self._probs = np.full(
             (len(codes), 0 if target is None else len(model.states(target))), np.nan
         )
-        index = self._focus.target
         # Counts are of the model's own entries.
         condenses = len(codes) > _FEWEST_CONDENSED and not counts
         self._batched = condensed(model, codes, index) if condenses else as_given(model, codes)
@@ -114,22 +124,23 @@ class RowsRun(Run[RowAnswers]):
         """Yield `first` at each pause, and then `last`."""
         pieces = np.split(self._rows[first:last], range(_PIECE, last - first, _PIECE))
         counts = np.zeros((len(pieces), len(self._counts)))
-        unfinished = list(map(self._answer_piece, pieces, counts))
+        costly: list[list[_Sifted]] = [[] for _ in pieces]
+        unfinished = list(map(self._answer_piece, pieces, counts, costly))
         while unfinished:
             paused = in_parallel(lambda piece: next(piece, False), unfinished)
             if unfinished := list(compress(unfinished, paused)):
                 yield first
-        for rows, own_counts in zip(pieces, counts, strict=True):
+        for rows, own_counts in zip(costly, counts, strict=True):
             # These may each need most of the memory, so they go one after another.
-            for row in rows[np.isnan(self._log_z[rows])]:
-                for _ in self._answer_costly_row(row, own_counts):
+            for row in rows:
+                for _ in self._answer_costly_row(*row, own_counts):
                     yield first
             self._counts += own_counts
         yield last
 
-    def _answer_piece(self, piece: Ints, counts: Floats) -> Iterator[bool]:
-        """Answer the rows that are not costly. Yield True at each pause."""
-        flat, batched, target, work = self._model.flat, self._batched, self._focus.target, 0.0
+    def _answer_piece(self, piece: Ints, counts: Floats, costly: list[_Sifted]) -> Iterator[bool]:
+        """Answer the rows, but only list those that are `costly`. Yield True at each pause."""
+        batched, target, work = self._batched, self._target, 0.0
         for start in range(0, len(piece), BATCH):
             rows = piece[start : start + BATCH]
             codes = np.ascontiguousarray(batched.codes[rows], np.int64)
@@ -147,40 +158,51 @@ class RowsRun(Run[RowAnswers]):
                     work = 0.0
                     yield True
                 continue
-            codes = np.ascontiguousarray(self._codes[rows], np.int64)
-            log_z, probs, row = self._log_z[rows], self._probs[rows], 0
-            while row < len(rows):
-                row = row_by_row.infer_cheap_rows(
-                    flat, self._order, codes, weights, log_z, counts, self._focus, probs, row,
-                    _COST_PER_CALL,
-                )  # fmt: skip
-                self._log_z[rows], self._probs[rows] = log_z, probs
-                yield True
+            yield from self._answer_one_by_one(rows, counts, costly)
 
-    def _answer_costly_row(self, row: int, counts: Floats) -> Iterator[None]:
+    def _answer_one_by_one(
+        self, rows: Ints, counts: Floats, costly: list[_Sifted]
+    ) -> Iterator[bool]:
+        flat, structure, target = self._model.flat, _structure(self._model), self._target
+        sieve = sift(flat, structure, np.ascontiguousarray(self._codes[rows], np.int64), target)
+        weights, log_z, probs, done = self._weights[rows], self._log_z[rows], self._probs[rows], 0
+        while done < len(rows):
+            done = infer_cheap_rows(
+                flat, structure, self._order, target, sieve, weights, log_z, counts, probs, done,
+                _COST_PER_CALL,
+            )  # fmt: skip
+            self._log_z[rows], self._probs[rows] = log_z, probs
+            yield True
+        costly += [(rows[place], sieve, place) for place in np.flatnonzero(np.isnan(log_z))]
+
+    def _answer_costly_row(
+        self, row: int, sieve: Sieve, place: int, counts: Floats
+    ) -> Iterator[None]:
         """Plan for this row alone."""
-        flat, target, counting = self._model.flat, self._focus.target, len(counts) > 0
-        codes = self._codes[row].astype(np.int64)
-        likelihoods = row_by_row.row_likelihoods(writable(flat.state_start), codes)
-        if (plan := marginals_plan(self._model, likelihoods)) is None:
+        model, counting = self._model, len(counts) > 0
+        flat, likelihoods, target = relevant_part(
+            model.flat, _structure(model), self._order, self._target, sieve, place
+        )
+        # The sieve stops early, and passes over huge tables.
+        zeros = Zeros(*incidence(flat), factors_with_zeros(flat), np.ones_like(likelihoods))
+        shape = prune_and_restrict(flat, zeros, likelihoods)
+        if not shape.cardinalities.all():
             self._log_z[row] = -np.inf
         else:
+            order = np.arange(len(shape.cardinalities))
+            plan = improved(plan_in_order(shape, 0 * order, order, MERGE_FROM), MERGE_FROM)
             plan.check_affordable()
             passes = Passes(flat, likelihoods, plan)
             yield from passes.pausing(counting or target >= 0, counting)
             outputs = self._weights[row], counts, target, self._probs[row]
-            self._log_z[row] = row_by_row.read_row(
-                flat, plan.restricted, plan.tree, passes.space, *outputs
-            )
+            self._log_z[row] = read_row(flat, shape, plan.tree, passes.space, *outputs)
         yield
 
 
-def _focus(model: DiscreteModel, target: str | None) -> Focus:
-    flat = model.flat
-    nothing = np.empty(0, np.int64)
-    if target is None:
-        return Focus(-1, nothing, nothing, np.empty(0, bool), nothing)
-    parents_first = writable(model.flat_order) if model.is_directed else nothing
-    return Focus(
-        model.domain.index(target), *incidence(flat), factors_with_zeros(flat), parents_first
-    )
+def _structure(model: DiscreteModel) -> Structure:
+    def make() -> Structure:
+        has_zero = factors_with_zeros(flat := model.flat)
+        listed = positive_entries(flat, has_zero)
+        return Structure(*incidence(flat), has_zero, *listed, model.flat_order, model.is_directed)
+
+    return model.plans.get("structure for sifting", make)
