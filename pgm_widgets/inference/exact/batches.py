@@ -22,7 +22,7 @@ BATCH = 384
 _FEWEST_ROWS, _MOST_SORTED_BY = 16, 16
 # A row by itself is as slow as this cost in a batch: a fixed part, and a part for each variable.
 # With a target, most of the variables are soon found not to matter.
-_COST_OF_A_ROW, _COST_OF_A_VARIABLE, _COST_OF_A_GLANCE = 50_000, 2000, 100
+_COSTS_OF_A_ROW, _COSTS_WITH_A_TARGET = (50_000, 2000), (18_000, 10)
 _LARGEST_COST, _SEARCH_SHARE, _MOST_SEARCH_SAVES = 5e7, 0.03, 3
 
 
@@ -65,8 +65,8 @@ class Batch:
 
     def __init__(self, flat: FlatFactors, order: Ints, codes: Ints, target: int) -> None:
         self._flat, self._codes, row = flat, codes, len(order)
-        per_variable = _COST_OF_A_VARIABLE if target < 0 else _COST_OF_A_GLANCE
-        limit = min(len(codes) * (_COST_OF_A_ROW + per_variable * len(order)), _LARGEST_COST)
+        fixed, per_variable = _COSTS_OF_A_ROW if target < 0 else _COSTS_WITH_A_TARGET
+        limit = min(len(codes) * (fixed + per_variable * len(order)), _LARGEST_COST)
         self.pays, self.cost = False, inf
         if len(codes) < _FEWEST_ROWS:
             return

@@ -173,7 +173,8 @@ class RowsRun(Run[RowAnswers]):
             )  # fmt: skip
             self._log_z[rows], self._probs[rows] = log_z, probs
             yield True
-        costly += [(rows[place], sieve, place) for place in np.flatnonzero(np.isnan(log_z))]
+        passed_over = np.flatnonzero(np.isnan(log_z)).tolist()
+        costly += [(rows[place], sieve, place) for place in passed_over]
 
     def _answer_costly_row(
         self, row: int, sieve: Sieve, place: int, counts: Floats
@@ -183,7 +184,7 @@ class RowsRun(Run[RowAnswers]):
         flat, likelihoods, target = relevant_part(
             model.flat, _structure(model), self._order, self._target, sieve, place
         )
-        # The sieve stops early, and passes over huge tables.
+        # The sieve stops early, and passes over large tables.
         zeros = Zeros(*incidence(flat), factors_with_zeros(flat), np.ones_like(likelihoods))
         shape = prune_and_restrict(flat, zeros, likelihoods)
         if not shape.cardinalities.all():

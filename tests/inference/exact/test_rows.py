@@ -82,23 +82,63 @@ def test_many_rows_with_missing_leaves_and_dead_states_match_enumeration(seed):
         np.testing.assert_allclose(probs[rows], np.tile(expected, (rows.sum(), 1)))
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_target_finds_the_rows_that_are_impossible_far_from_it(seed):
+def with_zeros(rng, variables, states, parents, share):
+    names = [f"V{n}" for n in range(variables)]
+    above = {v: rng.permutation(names[:n])[:parents].tolist() for n, v in enumerate(names)}
+    tables = {v: rng.random([states] * (len(above[v]) + 1)) for v in names}
+    for table in tables.values():
+        table *= (rng.random(table.shape) > share) | (table == table.max(-1, keepdims=True))
+        table /= table.sum(-1, keepdims=True)
+    return pgm.BayesNet(dict.fromkeys(names, states), above, tables)
+
+
+# The last two have tables that are too large for the sieve, and rows that get their own orders.
+@pytest.mark.parametrize("shape", [(11, 2, 2, 0.7), (9, 3, 3, 0.9), (8, 4, 5, 0.3), (7, 5, 3, 0.1)])
+@pytest.mark.parametrize("seed", range(4))
+def test_rows_sifted_together_match_enumeration(shape, seed, monkeypatch):
+    monkeypatch.setattr("pgm_widgets.inference.exact.batches._LARGEST_COST", 0)
     rng = np.random.default_rng(seed)
-    names = [f"V{n}" for n in range(11)]
-    parents = {v: rng.permutation(names[:n])[:2].tolist() for n, v in enumerate(names)}
-    rows = np.array([[1, 0], [0, 1], [0.3, 0.7], [0.6, 0.4]])
-    tables = {v: rows[rng.integers(4, size=[2] * len(parents[v]))] for v in names}
-    net = pgm.BayesNet(dict.fromkeys(names, 2), parents, tables)
-    joint, codes = (
-        oracle.joint(net),
-        rng.integers(-1, 2, (150, 11)) | -rng.integers(2, size=(150, 11)),
+    model = with_zeros(rng, *shape)
+    joint, at = oracle.joint(model), 2 * seed
+    model = model.to_markov_net() if seed % 2 else model
+    codes = rng.integers(shape[1], size=(400, shape[0]))
+    codes[rng.random(codes.shape) < rng.random((400, 1)) ** 0.5] = -1
+    codes[:, at] = -1
+    probs = RowsRun(model, codes, target=f"V{at}").finish().probs
+    log_z = RowsRun(model, codes).finish().log_z
+    by_target, others = np.moveaxis(joint, at, 0), np.delete(codes, at, axis=1)
+    cells = [(..., *(slice(None) if code < 0 else code for code in row)) for row in others]
+    sums = np.array([by_target[row].reshape(shape[1], -1).sum(axis=1) for row in cells])
+    assert 0 < np.count_nonzero(sums.any(axis=1)) < 400
+    with np.errstate(all="ignore"):
+        np.testing.assert_allclose(probs, sums / sums.sum(axis=1, keepdims=True), atol=1e-14)
+        np.testing.assert_allclose(log_z, np.log(sums.sum(axis=1)), atol=1e-12)
+
+
+def test_a_contradiction_that_no_one_table_shows_is_found_far_from_the_target():
+    differ = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]]
+    parents = {"AB": ["A", "B"], "BC": ["B", "C"], "CA": ["C", "A"]}
+    tables = dict.fromkeys(["A", "B", "C", "Far"], (0.4, 0.6)) | dict.fromkeys(parents, differ)
+    net = pgm.BayesNet(dict.fromkeys(tables, 2), parents, tables)
+    codes = np.array([[-1] * 4 + [1, 1, 1], [-1] * 4 + [1, 1, 0]])
+    probs = RowsRun(net, codes, target="Far").finish().probs
+    np.testing.assert_allclose(probs, [[np.nan, np.nan], [0.4, 0.6]])
+
+
+def test_a_costly_row_is_planned_on_only_what_bears_on_the_target():
+    rng, cells = np.random.default_rng(0), [(row, col) for row in range(60) for col in range(60)]
+    parents = {
+        f"{row},{col}": [f"{row - 1},{col}"] * (row > 0) + [f"{row},{col - 1}"] * (col > 0)
+        for row, col in cells
+    }
+    tables = {v: rng.dirichlet([1, 1], [2] * len(above)) for v, above in parents.items()}
+    net = pgm.BayesNet(dict.fromkeys(parents, 2), parents, tables)
+    corner = [f"{row},{col}" for row, col in cells if max(row, col) < 15]
+    small = pgm.BayesNet(
+        dict.fromkeys(corner, 2), {v: parents[v] for v in corner}, {v: tables[v] for v in corner}
     )
-    run = RowsRun(net, codes, target="V5")
-    while run.step():
-        pass
-    possible = [joint[tuple(slice(None) if c < 0 else c for c in row)].any() for row in codes]
-    assert (run.result().log_z > -np.inf).tolist() == possible
+    found = pgm.predict(net, {"14,14": ["1"]}, "12,13")
+    np.testing.assert_allclose(found.iloc[0], pgm.infer(small, {"14,14": "1"})["12,13"].probs)
 
 
 def test_threads_change_no_digit_of_the_counts():

@@ -8,13 +8,19 @@ from pgm_widgets.inference.exact._loops.passes import collect, distribute
 from pgm_widgets.inference.exact._loops.relevant_part import relevant_part
 from pgm_widgets.inference.exact._loops.sieve import Sieve, Structure
 from pgm_widgets.inference.exact._loops.workspace import LOG_Z, Workspace, entries_of, prepare
-from pgm_widgets.inference.exact.planning.clusters import FIRST, SIZE, ClusterTree, cluster_tree
+from pgm_widgets.inference.exact.planning.clusters import (
+    FIRST,
+    SIZE,
+    SLICE_ENTRIES,
+    ClusterTree,
+    cluster_tree,
+)
 from pgm_widgets.inference.exact.planning.ordering import WEIGHTED_MIN_FILL, greedy_order
 from pgm_widgets.inference.exact.planning.restriction import Restriction, live_entries, restrict
 
-# A costlier row deserves a longer search, and a check of its memory. This is less than
-# SLICE_ENTRIES, so one call makes a whole pass.
-_LARGEST_ROW_COST = 1e6
+# A costlier row deserves a longer search, and a check of its memory. A cluster costs at least twice
+# its entries, so one call makes a whole pass.
+_LARGEST_ROW_COST = 2.0 * SLICE_ENTRIES
 # An order of a row's own about halves its cost, which pays from this cost for each axis.
 _COST_WORTH_AN_ORDER = 400
 

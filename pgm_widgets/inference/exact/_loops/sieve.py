@@ -16,8 +16,9 @@ from pgm_widgets.inference.exact.planning.restriction import size_of
 
 WORDS = 6
 _A_SET = (0,) * WORDS
-# Going through more states than this, of one table or of all, would take longer than the rows do.
-_MOST_OF_A_TABLE, _MOST_IN_ALL = 2**17, 2**23
+# A longer list of states takes more time than it saves: for a table, for one that is at least two
+# thirds zeros and so rules out much, and for all tables.
+_MOST_IF_DENSE, _MOST_IF_SPARSE, _MOST_IN_ALL = 2**12, 2**17, 2**23
 # Later sweeps rule out little, and stopping early only leaves some dead states alive.
 _MOST_SWEEPS = 4
 
@@ -26,7 +27,7 @@ class Structure(NamedTuple):
     """What is looked up about a model. `start` and `factors` come from `incidence`.
 
     The states of each positive entry of factor f are in `positive[first[f]:first[f + 1]]`, as
-    places in a vector with an entry per state. Only a table that has a zero is listed.
+    places in a vector with an entry per state. Only a table that has a zero may be listed.
     """
 
     start: Ints
@@ -57,11 +58,12 @@ def positive_entries(flat: FlatFactors, has_zero: Bools) -> tuple[Ints, NDArray[
     """`first` and `positive` of a `Structure`."""
     first = np.zeros(len(has_zero) + 1, np.int64)
     for factor in range(len(has_zero)):
-        count, entries = 0, flat.tables[flat.table_start[factor] :]
-        for entry in range(size_of(flat, factor) if has_zero[factor] else 0):
-            count += entries[entry] > 0
+        count, size = 0, size_of(flat, factor)
+        for entry in range(size if has_zero[factor] else 0):
+            count += flat.tables[flat.table_start[factor] + entry] > 0
+        most = _MOST_IF_SPARSE if 3 * count <= size else _MOST_IF_DENSE
         count *= flat.scope_start[factor + 1] - flat.scope_start[factor]
-        fits = count <= _MOST_OF_A_TABLE and first[factor] + count <= _MOST_IN_ALL
+        fits = count <= most and first[factor] + count <= _MOST_IN_ALL
         first[factor + 1] = first[factor] + (count if fits else 0)
     positive = np.empty(first[-1], np.uint32)
     for factor in range(len(has_zero)):
@@ -174,9 +176,9 @@ def _revise(
         for axis in range(np.uint64(1), np.uint64(len(scope))):
             rows = simd.both(rows, simd.load(live, entries[at + axis], _A_SET))
         for axis in range(np.uint64(len(scope))):
-            state = entries[at + axis]
-            simd.store(support, state, simd.either(rows, simd.load(support, state, _A_SET)))
-    # With no entries listed, as for a constant or a huge table, every row is in doubt.
+            place = entries[at + axis]
+            simd.store(support, place, simd.either(rows, simd.load(support, place, _A_SET)))
+    # With no entries listed, as for a constant or a large table, every row is in doubt.
     for word in range(0 if len(entries) else WORDS):
         in_doubt[factor, word] = -1
     for variable in scope:
