@@ -186,6 +186,13 @@ class ParallelOdds(ParallelPairs):
 
     _loops = odds
 
+    def bethe_log_z(self) -> Pausing[float]:
+        if len(self._factor_pieces) > 1:
+            return (yield from super().bethe_log_z())
+        arrays = self._graph, self._local, self._messages, self._beliefs, self._sent
+        total, self.residual = odds.visit_all(*arrays, self._damping, self.maximize)
+        return self._log_constant + total
+
     @cached_property
     def _graph(self) -> OddsGraph:
         return self.problem.query.model.plans.get("odds", lambda: _odds_graph(self._pairs))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_widgets.core.arrays import Floats
+from pgm_widgets.core.arrays import Floats, any_int
 from pgm_widgets.core.jit import innermost, kernel, lean_kernel
 from pgm_widgets.core.simd import entry, filled, load, maximum, multiply
 from pgm_widgets.inference.messages._loops.pair_messages import Indices, largest_entry, times
@@ -112,3 +112,20 @@ def visit_factors(
         for lane in range(len(_LANES)):
             product, log_rest = times(product, log_rest, entry(products, lane))
     return log_rest + np.log(product), largest_entry(largest, len(_LANES))
+
+
+@kernel
+def visit_all(
+    graph: OddsGraph,
+    local: Floats,
+    odds: Floats,
+    beliefs: Floats,
+    target: Floats,
+    damping: float,
+    maximize: bool,
+) -> tuple[float, float]:
+    """Both of the above in one call, since on a small model a call costs as much as its work."""
+    first, factors = any_int(0), odds.shape[1]
+    total = update_beliefs(graph, local, odds, beliefs, first, len(beliefs))
+    terms, residual = visit_factors(graph, odds, beliefs, target, damping, maximize, first, factors)
+    return total + terms, residual
