@@ -9,6 +9,7 @@ from typing import Any
 
 from IPython.core.completer import CompletionContext, SimpleCompletion, context_matcher
 from IPython.core.error import UsageError
+from IPython.core.inputtransformer2 import cell_magic
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 from IPython.core.magic import Magics, line_cell_magic, magics_class, no_var_expand
 from IPython.display import display
@@ -77,7 +78,7 @@ class ModelMagics(Magics):
         display(widget)
 
     def _show_cell(self, name: str, line: str, body: str) -> Any:
-        # IPython tidies a cell's white space, and writing back needs the text as it was typed.
+        # Writing back needs the text as it was typed, with its header and its last line's end.
         typed, header = self._running_cell, f"%%pgm {line}\n"
         if (match := _HEADER.match(typed)) and _same_words(typed[match.end() :], body):
             header, body = match[0], typed[match.end() :]
@@ -134,13 +135,21 @@ def _rebind(namespace: dict[str, Any], name: str, bound: list[Model], model: Mod
         namespace[name] = bound[0] = model
 
 
-def _tidy_cell(lines: list[str]) -> list[str]:
-    """IPython refuses a cell magic that has no body, or that has a comment above it."""
+def _as_call(lines: list[str]) -> list[str]:
+    """A `%%pgm` cell as Python, ahead of IPython's own tidying.
+
+    That refuses a cell with no body or a comment above it, and is slow on a long one.
+    """
     match = _HEADER.match("".join(lines))
     if not match:
         return lines
     magic, *body = lines[match["above"].count("\n") :]
-    return [magic.lstrip(), *(body or ["\n"])]
+    # A cell of one line would be searched for more magics.
+    return [*cell_magic([magic.lstrip(), *(body or ["\n"])]), "\n"]
+
+
+# A console asks whether a cell is finished, which the call would always seem to be.
+_as_call.has_side_effects = True  # type: ignore[attr-defined]
 
 
 @context_matcher(priority=100, identifier="pgm_widgets")
@@ -164,10 +173,10 @@ def _completions(context: CompletionContext) -> Any:
 
 def load_ipython_extension(shell: InteractiveShell) -> None:
     """What `%load_ext pgm_widgets` runs: it adds the magics and their completion."""
-    is_loaded = _tidy_cell in shell.input_transformers_cleanup
+    is_loaded = _as_call in shell.input_transformers_cleanup
     if not is_loaded:
         magics = ModelMagics(shell)
         shell.register_magics(magics)
         shell.events.register("pre_run_cell", magics.note_cell)
-        shell.input_transformers_cleanup.append(_tidy_cell)
+        shell.input_transformers_cleanup.insert(0, _as_call)
         shell.Completer.custom_matchers.append(_completions)

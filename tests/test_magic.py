@@ -44,6 +44,16 @@ def test_a_cell_binds_its_model_and_its_widget(shell):
     assert names["w"].posterior["Rain"]["yes"] == pytest.approx(0.707928, abs=1e-6)
 
 
+def test_a_console_waits_for_the_rest_of_a_cell(shell):
+    assert shell.check_complete("%%pgm m\nA: a, b")[0] == "incomplete"
+    assert shell.check_complete("%%pgm m\nA: a, b\n\n")[0] == "complete"
+
+
+def test_a_cell_runs_within_another_magic_and_from_the_history(shell):
+    assert run(shell, "%%capture\n%%pgm m\n  A: a, b")["m"].states("A") == ("a", "b")
+    assert run(shell, shell.transform_cell("%%pgm m\nB: c, d"))["m"].states("B") == ("c", "d")
+
+
 def test_a_cell_may_observe_a_number(shell):
     names = run(shell, f"%%pgm crop --widget w\n{example_text('crop')}observe Price = 11")
     assert names["crop"] == pgm.example("crop")
