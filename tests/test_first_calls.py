@@ -20,11 +20,14 @@ from pgm_widgets.core.compiling import dispatcher
 from pgm_widgets.core.compiling.dispatcher import Kernel
 from pgm_widgets.core.compiling.interpreter import interpret
 from pgm_widgets.core.jit import kernel
+from pgm_widgets.core.run import CHUNK_SECONDS, Run, Step
 from pgm_widgets.core.waiting import (
     COMPILE_FIRST_VARIABLE,
     COMPILING,
     told_of_compiling,
 )
+from pgm_widgets.inference.exact.rows import RowsRun
+from pgm_widgets.widgets.explain.tape import Counting
 
 
 def numbers_and_words(answer):
@@ -55,6 +58,32 @@ def test_python_gives_the_compiled_answer(name, monkeypatch):
     python_numbers, python_words = numbers_and_words(eval(job.call(), scope))
     assert calls and python_words == words
     np.testing.assert_allclose(python_numbers, numbers, rtol=1e-9, atol=1e-12)
+
+
+def test_python_sifts_rows_as_compiled_code_does(monkeypatch):
+    monkeypatch.setattr("pgm_widgets.inference.exact.batches._LARGEST_COST", 0)
+    net, codes = pgm.example("asia"), np.random.default_rng(0).integers(-1, 2, (70, 8))
+    target = net.variables[3]
+    compiled = RowsRun(net, codes, target=target).finish().probs
+    monkeypatch.setattr(Kernel, "__call__", lambda self, *given: interpret(self, given))
+    np.testing.assert_allclose(RowsRun(net, codes, target=target).finish().probs, compiled)
+    assert 0 < np.isnan(compiled[:, 0]).sum() < 70
+
+
+def test_counting_the_steps_of_a_long_run_does_not_wait_for_the_compiler():
+    class Slow(Run):
+        is_interpreted, moves = True, 0
+        progress = property(lambda self: self.moves / 1e6)
+
+        def script(self):
+            while True:
+                self.moves += 1
+                time.sleep(CHUNK_SECONDS)
+                yield Step()
+
+    slow = Slow()
+    assert Counting(lambda: slow).finish() == (1_000_000, False)
+    assert slow.moves == 1
 
 
 def test_python_does_arithmetic_as_compiled_code_does():

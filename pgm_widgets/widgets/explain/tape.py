@@ -61,11 +61,14 @@ class Counting(Run[Length | None]):
 
     def script(self) -> Iterator[None]:
         run, steps = self._make(), 0
-        for _ in range(_COUNTING_CHUNKS):
+        for chunks in range(1, _COUNTING_CHUNKS + 1):
             steps += run.drive(seconds=CHUNK_SECONDS).moves
             if run.done:
                 self._length = Length(steps, True)
                 return
+            # Where Python stands in for a kernel, going on in vain would wait for the compiler.
+            if run.is_interpreted and 0 < (run.progress or 0) < chunks / _COUNTING_CHUNKS / 10:
+                break
             yield
         self._length = Length(round(steps / run.progress), False) if run.progress else None
         run.close()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgm_widgets.core import simd
-from pgm_widgets.core.arrays import Bools, FlatFactors, Ints
+from pgm_widgets.core.arrays import Bools, FlatFactors, Ints, any_int
 from pgm_widgets.core.jit import inner_loop, innermost, kernel
 from pgm_widgets.inference.exact.planning.restriction import size_of
 
@@ -129,7 +129,7 @@ def _enter_rows(flat: FlatFactors, codes: Ints, live: Ints) -> None:
     """After the states, `live` has each variable's set of rows in which it is missing."""
     start, states = flat.state_start, flat.state_start[-1]
     for row in range(len(codes)):
-        word, bit = np.uint64(row >> 6), 1 << (row & 63)
+        word, bit = np.uint64(row >> 6), any_int(1) << (row & 63)
         for variable in range(len(flat.cardinalities)):
             code = codes[row, variable] if variable < codes.shape[1] else -1
             live[np.uint64(start[variable] + code if code >= 0 else states + variable), word] |= bit
