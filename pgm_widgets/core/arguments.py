@@ -1,7 +1,7 @@
 """Checks of plain arguments."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import wraps
+from functools import cache, wraps
 from inspect import signature, unwrap
 from numbers import Integral
 from typing import Any, ParamSpec, TypeVar
@@ -60,13 +60,20 @@ def options_given(function: Callable[..., Any], arguments: Mapping[str, Any]) ->
     """
     return {
         name: value
-        for name, default in (unwrap(function).__kwdefaults__ or {}).items()
+        for name, default in _option_defaults(function)
         if not (type(value := arguments[name]) is type(default) and value == default)
     }
 
 
+@cache
+def _option_defaults(function: Callable[..., Any]) -> tuple[tuple[str, Any], ...]:
+    return tuple((unwrap(function).__kwdefaults__ or {}).items())
+
+
 def split(given: Mapping[str, Any], *groups: tuple[str, ...]) -> list[dict[str, Any]]:
     """The keyword arguments of each group of names. Any other keyword is refused."""
+    if not given:
+        return [{} for _ in groups]
     known = [name for group in groups for name in group]
     for name in given:
         if name not in known:

@@ -1,15 +1,19 @@
 """The memory budget."""
 
 from collections.abc import Sequence
+from math import prod
 from pathlib import Path
 
 import numpy as np
 import psutil
 
+from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.errors import TooLarge
 
 # Asking the system costs more than a small query does.
 ALWAYS_AFFORDABLE = 16 * 2**20
+# The floats in one of Linux's huge pages. NumPy asks for those from twice this length.
+_HUGE_PAGE = 2**18
 # psutil reports the host's memory, not a container's: the files of cgroups v2 and v1.
 _CGROUP = Path("/sys/fs/cgroup")
 _CGROUP_FILES = (
@@ -38,6 +42,23 @@ def keep_freed_memory() -> None:
     freed a larger block. This block is never touched, so it takes no memory.
     """
     np.empty(ALWAYS_AFFORDABLE, np.uint8)
+
+
+def empty_in_whole_pages(*shape: int) -> Floats:
+    """`np.empty`, for an array that may be large, and whose first writing is much of the work.
+
+    The ends of a large array otherwise lie in hundreds of small pages, each fetched by itself.
+
+    >>> large = empty_in_whole_pages(700, 30, 30)
+    >>> large.shape, large.ctypes.data % 2**21
+    ((700, 30, 30), 0)
+    """
+    length = prod(shape)
+    if length < 2 * _HUGE_PAGE:
+        return np.empty(shape)
+    room = np.empty(length + 2 * _HUGE_PAGE)
+    start = -(room.ctypes.data // 8) % _HUGE_PAGE
+    return room[start : start + length].reshape(shape)
 
 
 def format_bytes(size: float) -> str:

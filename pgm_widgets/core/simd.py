@@ -163,6 +163,17 @@ def total(_: Any, vector: Any) -> Any:
     return types.float64(vector), code
 
 
+@in_python(np.sqrt)
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        name = f"llvm.sqrt.v{vector.native.count}f64"
+        kind = ir.FunctionType(vector.native, [vector.native])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+    return vector(vector), code
+
+
 @in_python(lambda left, right, then, otherwise: np.where(left > right, then, otherwise))
 @intrinsic
 def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from pgm_widgets.core.arrays import Floats, Ints
 from pgm_widgets.core.errors import ModelError
-from pgm_widgets.core.memory import ALWAYS_AFFORDABLE, check_memory
+from pgm_widgets.core.memory import ALWAYS_AFFORDABLE, check_memory, empty_in_whole_pages
 from pgm_widgets.core.run import Pausing, Script, Step
 from pgm_widgets.core.settings import setting
 from pgm_widgets.inference.engine import Task
@@ -113,14 +113,13 @@ class KalmanRun(TwoPasses):
         self._bytes_per_slot, self._afforded = 16 * size**2 * goes_back, 0
         self._check_memory(slots=1)
         self._system = model.plans.get("kalman", partial(_system, model))
-        width, kept = (2 * size, steps) if goes_back else (size, 0)
-        joint, rows, gain, reflections, room, source_root = padded_zeros(
+        width = 2 * size if goes_back else size
+        joint, rows, gain, reflections, room = padded_zeros(
             (2 * size, width),
             (parts, size),
             (parts, width),
             ROOM,
             (4 * size, size),
-            (2 * size, size),
         )
         self._gains = kalman.Gains(
             joint,
@@ -132,30 +131,31 @@ class KalmanRun(TwoPasses):
             np.zeros(parts),
             np.zeros(parts),
             np.zeros(parts),
-            np.zeros((5, size + 1)),
+            np.zeros((5, size + LANES)),
             reflections,
         )
-        self._moments = {
-            "filtered": Moments(
-                np.empty((steps, size)), np.empty((steps * keeps_covs, size, size))
-            ),
-            "smoothed": Moments(np.empty((kept, size)), np.empty((kept, size, size))),
-        }
-        matrices = np.empty((kept, size, size)), np.empty((kept, size, size))
-        rest = self._moments["smoothed"].cov
-        self._way_back = kalman.WayBack(np.empty(steps, np.int64), *matrices, rest)
-        self._beliefs: dict[str, Moments | _FromRoots] = {**self._moments}
-        if not keeps_covs:
-            mean, (slots, roots, *_) = self._moments["filtered"].mean, self._way_back
-            self._beliefs["filtered"] = _FromRoots(mean, slots, roots)
-        self._sources, self._room = (np.empty(size), source_root), room.reshape(4, size, -1)
+        self._room = room.reshape(4, size, -1)
         self._steady, self._log_totals = False, np.empty(steps)
+        # An array that is not wanted has no rows.
+        self._means, no_matrices = np.empty((steps, size)), np.empty((0, size, size))
+        self._covs = empty_in_whole_pages(steps, size, size) if keeps_covs else no_matrices
+        self._smoothed_means, matrices = np.empty((steps * goes_back, size)), [no_matrices] * 3
+        if goes_back:
+            matrices = [empty_in_whole_pages(steps, size, size) for _ in matrices]
+            self._sources = np.empty(size), padded_zeros((2 * size, size))[0]
+        self._way_back = kalman.WayBack(np.empty(steps, np.int64), *matrices)
+
+    @property
+    def _beliefs(self) -> dict[str, Moments | _FromRoots]:
+        means, covs, (slots, roots, _, smoothed_covs) = self._means, self._covs, self._way_back
+        filtered = Moments(means, covs) if len(covs) else _FromRoots(means, slots, roots)
+        return {"filtered": filtered, "smoothed": Moments(self._smoothed_means, smoothed_covs)}
 
     def _predict_and_correct(self, start: int, stop: int) -> int:
-        observations, (filtered, smoothed) = self.query.observations, self._moments.values()
+        observations = self.query.observations
         assert observations.values is not None
         given = (self._system, self._gains, observations.values, observations.first, start, stop)
-        written = (filtered.mean, filtered.cov, self._way_back, smoothed.mean, self._log_totals)
+        written = (self._means, self._covs, self._way_back, self._smoothed_means, self._log_totals)
         stuck, self._steady = kalman.predict_and_correct(*given, *written, self._room, self._steady)
         if stuck >= 0:
             place = self.query.place(stuck)
@@ -172,9 +172,8 @@ class KalmanRun(TwoPasses):
         return stop
 
     def _smooth(self, start: int, stop: int) -> None:
-        filtered, smoothed = self._moments.values()
-        given = (self.query.observations.first, start, stop, filtered.mean, self._way_back)
-        written = (*self._sources, smoothed.mean, smoothed.cov, self._room)
+        given = (self.query.observations.first, start, stop, self._means, self._way_back)
+        written = (*self._sources, self._smoothed_means, self._way_back.rest, self._room)
         self._steady = kalman.smooth(*given, *written, self._gains.reflections, self._steady)
 
     def _check_memory(self, slots: int) -> None:
@@ -195,8 +194,9 @@ class KalmanRun(TwoPasses):
         return float(np.add.reduce(totals * observations.step_weights if is_weighted else totals))
 
     def result(self) -> Any:
-        resume = partial(_resume, self._beliefs["filtered"])
-        return self.posteriors(partial(_read, self._beliefs), _forecast, self._log_totals, resume)
+        beliefs = self._beliefs
+        resume = partial(_resume, beliefs["filtered"])
+        return self.posteriors(partial(_read, beliefs), _forecast, self._log_totals, resume)
 
     def _filtered(self, step: int) -> Step:
         model, filtered = self.query.model, self._beliefs["filtered"]

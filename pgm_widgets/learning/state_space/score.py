@@ -96,8 +96,7 @@ class Score(KalmanRun):
             return -np.inf
         self.slopes.fill(0)
         self.least.fill(np.inf)
-        filtered = self._moments["filtered"]
-        left = (filtered.mean, filtered.cov, self._way_back.slot, self._wants_slopes, self._scratch)
+        left = (self._means, self._covs, self._way_back.slot, self._wants_slopes, self._scratch)
         for start, stop in reversed(self._blocks):
             add_score(model, data.values, data.first, start, stop, *left, self._slopes, self.least)
             yield from self._pause

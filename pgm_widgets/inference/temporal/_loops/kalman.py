@@ -17,11 +17,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgm_widgets.core.arrays import Bools, Floats, Ints
+from pgm_widgets.core.arrays import Bools, Floats, Ints, any_bool
 from pgm_widgets.core.jit import inner_loop, innermost, kernel, lean_kernel
 from pgm_widgets.inference.temporal._loops.householder import triangularise
 from pgm_widgets.inference.temporal._loops.roots import (
-    NEGLIGIBLE,
+    clear_rows,
     combine_rows,
     copy_rows,
     copy_square,
@@ -72,7 +72,7 @@ class Gains(NamedTuple):
     variance: Floats
     log_variance: Floats
     unmixed: Floats
-    # Five rows of scratch space, each with an entry more than the state has.
+    # Five rows of scratch space, each with a vector more than the state has.
     room: Floats
     # What `triangularise` needs.
     reflections: Floats
@@ -118,6 +118,7 @@ def predict_and_correct(
     """
     size, slots = means.shape[1], way_back.slot
     root, moved, goes_back = room[0], room[1], len(way_back.root) > 0
+    upper = any_bool(False)
     for step in range(start, stop):
         t, before = np.uint64(step), np.uint64(step - 1)
         sees_the_same = _note_what_is_seen(system, gains, values, t)
@@ -129,14 +130,14 @@ def predict_and_correct(
         else:
             slot = slots[t] = slots[before] + 1 if t else 0
             copy_square(gains.joint, 0, root, size)
-            _predict_root(system, first[t], gains, goes_back, moved)
+            _predict_root(system, first[t], root, upper, gains, goes_back)
             upper = _correct_root(gains)
             steady = not first[t] and settled(gains.joint, root)
             if goes_back:
                 _keep_way_back(gains.joint, way_back, slot)
             if len(covs):
                 square(gains.joint, upper, moved, covs[t])
-        _predict_mean(system, first[t], t, means)
+        _predict_mean(system, first[t], t, means, moved)
         if not _correct_mean(system, gains, values, first[t], t, means, shifts, log_totals):
             return step, steady
     reach = 0.0
@@ -182,8 +183,7 @@ def smooth(
             else:
                 # cov(u[t]) = gain[t+1]' cov(u[t+1]) gain[t+1] + rest[t+1]' rest[t+1]
                 copy_rows(source_root[:size], spare)
-                times(source_root, True, gain, False, product)
-                copy_rows(product, source_root)
+                times(spare, True, gain, False, source_root[:size])
                 copy_square(way_back.rest[slots[after] - 1], 0, source_root[size:], size)
                 triangularise(source_root, size, 2 * size, reflections)
                 steady = settled(source_root, spare)
@@ -203,31 +203,31 @@ def smooth(
 
 
 @innermost
-def _predict_mean(system: System, is_first: bool, t: np.uint64, means: Floats) -> None:
+def _predict_mean(
+    system: System, is_first: bool, t: np.uint64, means: Floats, moved: Floats
+) -> None:
     """m = A m + offset."""
-    size = np.uint64(means.shape[1])
-    for i in range(size):
-        total = system.initial_mean[i] if is_first else system.transition_offset[i]
-        if not is_first:
-            for j in range(size):
-                total += system.transition[i, j] * means[t - _ONE, j]
-        means[t, i] = total
+    if not is_first:
+        combine_rows(means[t - _ONE], system.transposed_transition, moved[0])
+    offset = system.transition_offset
+    for i in range(np.uint64(means.shape[1])):
+        means[t, i] = system.initial_mean[i] if is_first else offset[i] + moved[0, i]
 
 
 @innermost
 def _predict_root(
-    system: System, is_first: bool, gains: Gains, goes_back: bool, moved: Floats
+    system: System, is_first: bool, root: Floats, upper: bool, gains: Gains, goes_back: bool
 ) -> None:
-    """P = A P A' + Q. Its root is root A' above the root of Q.
+    """P = A P A' + Q. Its root is the last `root` times A', above the root of Q.
 
-    Those sources are then turned so that x[t] needs only half of them.
+    Those sources are then turned so that x[t] needs only half of them. `upper` says that `root` is
+    known to be triangular.
     """
-    size, joint = len(moved), gains.joint
-    if is_first:
-        moved[:] = 0.0
-    else:
-        times(joint, is_upper(joint, size), system.transposed_transition, False, moved)
-    copy_rows(moved, joint)
+    size, joint = len(root), gains.joint
+    clear_rows(joint[:size], 0 if is_first else root.shape[1])
+    if not is_first:
+        upper = upper or is_upper(root, size)
+        times(root, upper, system.transposed_transition, False, joint[:size])
     copy_rows(system.initial_root if is_first else system.transition_root, joint[size:])
     for source in range(size if goes_back else 0):
         joint[source, size + source] = 1.0
@@ -240,8 +240,9 @@ def _correct_root(gains: Gains) -> bool:
 
     Return whether the root is sure to be still triangular, which `_is_certain` may spoil.
     """
-    joint, rows, room, size = gains.joint, gains.rows, gains.room, np.uint64(len(gains.joint) // 2)
-    loadings, spreads, is_noiseless = room[3, :-1], room[4, :-1], False
+    joint, rows, room, sources = gains.joint, gains.rows, gains.room, len(gains.joint) // 2
+    size = np.uint64(sources)
+    loadings, spreads, is_noiseless = room[3], room[4, :size], False
     for part in range(np.uint64(len(rows))):
         is_noiseless |= gains.seen[part] and gains.noise[part] == 0
     for i in range(size if is_noiseless else np.uint64(0)):
@@ -252,14 +253,12 @@ def _correct_root(gains: Gains) -> bool:
         if not gains.seen[part]:
             continue
         # How much of each source the reading holds.
-        for source in range(size):
-            total = dot_rows(joint, source, not is_noiseless, rows, part)
-            loadings[source] = total if abs(total) > NEGLIGIBLE else 0.0
+        dot_rows(joint, sources, not is_noiseless, rows, part, loadings)
         if gains.noise[part] == 0 and _is_certain(joint, rows, part, loadings, spreads):
             gains.variance[part] = 0.0
             continue
-        noise = gains.noise[part]
-        variance = rotate_out(joint, not is_noiseless, loadings, noise, gains.gain, part, room)
+        noise, upper = gains.noise[part], not is_noiseless
+        variance = rotate_out(joint, upper, loadings, sources, noise, gains.gain, part, room)
         gains.variance[part], gains.log_variance[part] = variance, np.log(variance)
         if noise == 0:
             # What a reading without noise has settled must not pass for a tiny variance later.
@@ -399,7 +398,7 @@ def _is_certain(joint: Floats, rows: Floats, part: int, loadings: Floats, spread
     for i in range(len(spreads)):
         if abs(rows[part, i]) * spreads[i] >= scale:
             heaviest, scale = i, abs(rows[part, i]) * spreads[i]
-    for loading in loadings:
+    for loading in loadings[: len(spreads)]:
         if abs(loading) > _CERTAIN * scale:
             return False
     for source in range(len(spreads)):

@@ -4,13 +4,26 @@ A root has a column for each component of a vector, and a row for each of the in
 normal sources that it is made of, so cov = root' root. Rotating the rows leaves that unchanged.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.jit import inner_loop, innermost, kernel
-from pgm_widgets.core.simd import add, filled, load, maximum, multiply, store, subtract, total
+from pgm_widgets.core.simd import (
+    add,
+    divide,
+    filled,
+    load,
+    maximum,
+    multiply,
+    sqrt,
+    store,
+    subtract,
+    total,
+    where_greater,
+)
 
 # The square of anything smaller would underflow.
 NEGLIGIBLE = 1e-150
@@ -23,13 +36,21 @@ VECTOR = (0,) * LANES
 
 def padded_zeros(*shapes: tuple[int, int]) -> list[Floats]:
     """Matrices with rows of whole vectors, none of which straddles two lines of the cache."""
-    shapes = tuple([(height, width + -width % LANES) for height, width in shapes])
-    room = np.zeros(sum([height * width for height, width in shapes]) + LANES)
-    start, matrices = _entries_to_boundary(room), []
-    for shape in shapes:
-        matrices.append(np.ndarray(shape, np.float64, room, 8 * start))
-        start += shape[0] * shape[1]
-    return matrices
+    length, places = _laid_out(shapes)
+    room = np.zeros(length + LANES)
+    boundary = _entries_to_boundary(room)
+    return [np.ndarray(shape, np.float64, room, 8 * (boundary + start)) for shape, start in places]
+
+
+@lru_cache
+def _laid_out(shapes: tuple[tuple[int, int], ...]) -> tuple[int, list[tuple[tuple[int, int], int]]]:
+    """The entries in all, and each matrix's padded shape and first entry."""
+    start, places = 0, []
+    for height, width in shapes:
+        width += -width % LANES
+        places.append(((height, width), start))
+        start += height * width
+    return start, places
 
 
 def padded(matrix: Floats) -> Floats:
@@ -72,9 +93,11 @@ def eight_rows(
 ) -> tuple[Any, ...]:
     """One vector of each of eight rows of left @ right, with the terms from `start` to `stop`.
 
-    Eight sums at once do not wait for each other. The `last` row stands for any beyond it.
+    Eight sums at once do not wait for each other. Those past the `last` row are rubbish.
     """
-    a, end, vectors = np.uint64(row), np.uint64(last), right.shape[1] // LANES
+    a, vectors = np.uint64(row), right.shape[1] // LANES
+    # Columns are padded, so eight are always there, and one pointer serves them all.
+    end = a + np.uint64(LANES - 1) if transposed else np.uint64(last)
     b, c, d = min(a + _ONE, end), min(a + np.uint64(2), end), min(a + np.uint64(3), end)
     e, f = min(a + np.uint64(4), end), min(a + np.uint64(5), end)
     g, h = min(a + np.uint64(6), end), min(a + np.uint64(7), end)
@@ -97,7 +120,7 @@ def _product(
     left: Floats, transposed: bool, left_upper: bool, right: Floats, right_upper: bool, out: Floats
 ) -> None:
     size, vectors = len(out), out.shape[1] // LANES
-    for part in range(vectors):
+    for part in range((size + LANES - 1) // LANES):
         reach = min(size, (part + 1) * LANES) if right_upper else size
         for row in range(0, size, LANES):
             start = row if left_upper and not transposed else 0
@@ -141,8 +164,16 @@ def copy_rows(source: Floats, out: Floats) -> None:
     for row in range(len(source)):
         for part in range(narrow):
             store(out, row * wide + part, load(source, row * narrow + part, VECTOR))
-        for part in range(narrow, wide):
-            store(out, row * wide + part, filled(0.0, VECTOR))
+    clear_rows(out[: len(source)], source.shape[1])
+
+
+@innermost
+def clear_rows(matrix: Floats, column: int) -> None:
+    """Fill a padded matrix with zeros, from the `column` at which some vector begins."""
+    vectors = matrix.shape[1] // LANES
+    for part in range(column // LANES, vectors):
+        for row in range(len(matrix)):
+            store(matrix, row * vectors + part, filled(0.0, VECTOR))
 
 
 @innermost
@@ -158,18 +189,28 @@ def combine_rows(weights: Floats, rows: Floats, out: Floats) -> None:
 
 
 @innermost
-def dot_rows(one: Floats, row: int, upper: bool, other: Floats, other_row: int) -> float:
-    """The product of two padded rows, as far as the second reaches. `one` may be `upper`."""
-    vectors, sums = other.shape[1] // LANES, filled(0.0, VECTOR)
-    for part in range(np.int64(row) // LANES if upper else 0, vectors):
-        left = load(one, np.int64(row) * (one.shape[1] // LANES) + part, VECTOR)
-        sums = add(sums, multiply(left, load(other, np.int64(other_row) * vectors + part, VECTOR)))
-    return total(sums)
+def dot_rows(root: Floats, size: int, upper: bool, other: Floats, row: int, out: Floats) -> None:
+    """out = root @ other[row], for the top left square of `root`, which may be `upper`.
+
+    Negligible entries become 0. Four rows at once share the cost of so short a loop.
+    """
+    narrow, wide = other.shape[1] // LANES, root.shape[1] // LANES
+    for last in range(size - 1, -1, -4):
+        a, b, c, d = _four(last, 0)
+        at_a = at_b = at_c = at_d = filled(0.0, VECTOR)
+        for part in range(a // LANES if upper else 0, narrow):
+            weights = load(other, np.int64(row) * narrow + part, VECTOR)
+            at_a = add(at_a, multiply(weights, load(root, a * wide + part, VECTOR)))
+            at_b = add(at_b, multiply(weights, load(root, b * wide + part, VECTOR)))
+            at_c = add(at_c, multiply(weights, load(root, c * wide + part, VECTOR)))
+            at_d = add(at_d, multiply(weights, load(root, d * wide + part, VECTOR)))
+        for source, sums in (a, at_a), (b, at_b), (c, at_c), (d, at_d):
+            out[np.uint64(source)] = total(sums) if abs(total(sums)) > NEGLIGIBLE else 0.0
 
 
 @innermost
 def _four(right: int, first: int) -> tuple[int, int, int, int]:
-    """The vectors of a row that end at `right`. Four at once do not wait for each other.
+    """The rows, or the vectors of a row, that end at `right`. Four do not wait for each other.
 
     Where fewer are left, the `first` is several of them.
     """
@@ -181,29 +222,33 @@ def rotate_out(
     root: Floats,
     upper: bool,
     loadings: Floats,
+    sources: int,
     noise: float,
     gains: Floats,
     reading: int,
     room: Floats,
 ) -> float:
-    """Condition `root` on a reading: `loadings` times the first sources, plus `noise`, a variance.
+    """Condition `root` on a reading: `loadings` times the first `sources`, plus some `noise`.
 
     Each source's share is rotated into one more source, which is the reading itself (Givens, in
     the form of Carlson 1973). Put its gain in `gains[reading]`, and return its variance.
+    `noise` is a variance. `loadings` and the rows of `room` must have a vector's length to spare.
     """
-    size, vectors = np.uint64(len(loadings)), root.shape[1] // LANES
-    # By source: the reading's standard deviation with the sources from there on, and the rotation.
+    size, vectors = np.uint64(sources), root.shape[1] // LANES
+    # By source: the reading's variance with the sources from there on, and the rotation.
     spread, cosine, pull = 0, 1, 2
     variance = room[spread, size] = noise
     for back in range(size):
         variance += loadings[size - _ONE - back] ** 2
         room[spread, size - _ONE - back] = variance
-    for source in range(size + _ONE):
-        room[spread, source] = np.sqrt(room[spread, source])
-    for source in range(size):
-        narrower, wider = room[spread, source + _ONE], room[spread, source]
-        room[cosine, source] = narrower / wider if wider > 0 else 1.0
-        room[pull, source] = loadings[source] / (narrower * wider) if narrower > 0 else 0.0
+    zero = filled(0.0, VECTOR)
+    for part in range((sources + LANES - 1) // LANES):
+        wider = sqrt(load(room[spread], part, VECTOR))
+        narrower = sqrt(load(room[spread, 1:], part, VECTOR))
+        cosines = where_greater(wider, zero, divide(narrower, wider), filled(1.0, VECTOR))
+        pulls = divide(load(loadings, part, VECTOR), multiply(narrower, wider))
+        store(room[cosine], part, cosines)
+        store(room[pull], part, where_greater(narrower, zero, pulls, zero))
     for right in range(vectors - 1, -1, -4):
         a, b, c, d = _four(right, 0)
         # The reading's covariance with each component, through the sources so far.
