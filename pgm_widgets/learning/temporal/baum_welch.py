@@ -14,7 +14,7 @@ import numpy as np
 
 from pgm_widgets.core.arrays import Bools, Floats
 from pgm_widgets.core.run import Pausing
-from pgm_widgets.inference.temporal.discrete.chain import ChainMessages, ChainTables, chain_tables
+from pgm_widgets.inference.temporal.discrete.chain import ChainMessages, chain_tables
 from pgm_widgets.inference.temporal.discrete.forward_backward import ForwardBackwardRun
 from pgm_widgets.inference.temporal.discrete.messages import both_passes
 from pgm_widgets.inference.temporal.engine import TemporalQuery
@@ -65,7 +65,6 @@ class BaumWelch(EMProblem[Parameters, Statistics]):
             allowed = np.ones(shape) if model.cpd(key) is None else np.sign(model.table(key))
             self._no_data[key] = estimate(allowed, 0)
         self.emissions = emission_data(observations)
-        self._spare: list[ChainMessages] = []
         # A stationary start follows from the transitions.
         self._free = list(model.families[model.is_stationary :])
 
@@ -108,11 +107,12 @@ class BaumWelch(EMProblem[Parameters, Statistics]):
         return Parameters({key: model.table(key) for key in model.families}, model.numeric_emission)
 
     def expect(self, parameters: Parameters) -> Pausing[tuple[float, Statistics]]:
-        chain, (tables, emission), shares = cast(Any, None), parameters, None
+        messages: Any = None
+        (tables, emission), shares = parameters, None
         if hidden := self.given.chain_variable:
-            chain = self._messages(hidden, chain_tables(self.given, tables.__getitem__, emission))
-        messages = chain
-        if not (hidden and (yield from both_passes(chain))):
+            numbers = chain_tables(self.given, tables.__getitem__, emission)
+            messages = ChainMessages(self.observations, hidden, numbers)
+        if not (hidden and (yield from both_passes(messages))):
             # A run also copes with underflow, and names impossible findings.
             observations = replace(self.observations, model=self.model(parameters))
             run = ForwardBackwardRun(TemporalQuery(observations, many=True), counting=True)
@@ -125,18 +125,7 @@ class BaumWelch(EMProblem[Parameters, Statistics]):
         for key, rows in self._reached.items():
             counts[key] = counts[key] * rows
         log_likelihood = float(np.add.reduce(messages.log_totals))
-        if hidden:
-            self._spare.append(chain)
         return log_likelihood, Statistics(counts, shares)
-
-    def _messages(self, hidden: str, tables: ChainTables) -> ChainMessages:
-        """Those that an E-step has done with, if any. Starts on other threads may have them."""
-        try:
-            messages = self._spare.pop()
-        except IndexError:
-            return ChainMessages(self.observations, hidden, tables)
-        messages.renew(tables)
-        return messages
 
     def maximise(self, statistics: Statistics, parameters: Parameters) -> Parameters:
         counts, pseudo, emission = statistics.counts, self._pseudo, parameters.emission

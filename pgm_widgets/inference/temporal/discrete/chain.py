@@ -87,22 +87,18 @@ class _Chain:
         steps, size, tracks = observations.steps, len(tables.initial), observations.tracks
         if (needs := steps * (16 + size * (2 if self._in_logs else 16))) > ALWAYS_AFFORDABLE:
             check_memory(f"{steps:,} steps of {size:,} states", needs)
-        self._size = size
+        self._size, self._tables = size, tables
         unrolls = size <= _UNROLLED_STATES and steps * passes >= _UNROLLED_STEPS
         self._unroll = (0,) * size if unrolls else ()
         self._looks_up = len(tracks) == 1 and observations.values is None
-        self._use(tables)
+        # For each variable with findings: its codes, and each code's likelihood by hidden state.
+        self._sources = [(track.codes, self._by_code(name)) for name, track in tracks.items()]
         self._carried = np.zeros(size + TILE)
         # The products that one step of one pass takes, and the most steps for one call.
         self.step_cost = size * (size + (len(model.emitted) or 1))
         self.block = block_length(self.step_cost / 8)
         if not self._looks_up:
             self.block = min(self.block, _BLOCK_ENTRIES // size or 1)
-
-    def _use(self, tables: ChainTables) -> None:
-        self._tables, tracks = tables, self.observations.tracks
-        # For each variable with findings: its codes, and each code's likelihood by hidden state.
-        self._sources = [(track.codes, self._by_code(name)) for name, track in tracks.items()]
 
     def _by_code(self, variable: str) -> Floats:
         track, usual = self.observations.tracks[variable], self._tables.by_code
@@ -153,11 +149,6 @@ class ChainMessages(_Chain):
         # One large block is also kept by the allocator from one query to the next; two are not.
         both = np.empty((2, steps, size))
         self._filtered, self._smoothed, self.log_totals = both[0], both[1], np.empty(steps)
-
-    def renew(self, tables: ChainTables) -> None:
-        """Prepare to pass over the same findings again, with other numbers."""
-        self._use(tables)
-        self._pairs.fill(0)
 
     def forward(self, start: int, stop: int) -> int:
         """Filter. Return the step at which the message vanishes or underflows, or else -1."""
