@@ -14,11 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pgm_widgets.core.arrays import Floats
 from pgm_widgets.core.run import Pausing, Run, Step
 from pgm_widgets.learning.em_problem import EMProblem
 from pgm_widgets.learning.executors import outcomes, seeds
 from pgm_widgets.learning.fitting import FitOptions
+from pgm_widgets.learning.ragged import Ragged, joined
 from pgm_widgets.learning.results import NO_DATA, Fitted
 
 # A change of the objective by this share of it is rounding.
@@ -181,24 +181,22 @@ class _Trail:
         for accelerating the convergence of any EM algorithm". Here each row of each table has its
         length, since a row on which the data say little is slow when the others are not.
         """
-        problem, origin, curves = self._problem, self._points[-1], []
+        problem, origin = self._problem, self._points[-1]
         visited = [point.parameters for point in self._points[-3:]]
-        three = (problem.tables(each) + problem.coordinates(each) for each in visited)
-        table_count = len(problem.tables(origin.parameters))
-        for start, middle, end in zip(*three, strict=True):
-            step, bend = middle - start, end - 2 * middle + start
-            along, across = (np.abs(part).sum(axis=-1, keepdims=True) for part in (step, bend))
-            lengths = np.where(along > _ROUNDING, along / np.maximum(across, 1e-300), 1)
-            curves.append((start, step, bend, end, lengths))
-        best, longest = origin, max((curve[-1].max() for curve in curves), default=0)
+        three = [problem.tables(each) + problem.coordinates(each) for each in visited]
+        tables, rows = problem.tables(origin.parameters), Ragged(three[0])
+        table_count, in_tables = len(tables), slice(sum(table.size for table in tables))
+        start, middle, end = map(joined, three)
+        step, bend = middle - start, end - 2 * middle + start
+        along, across = rows.sums(np.abs(step)), rows.sums(np.abs(bend))
+        lengths = np.where(along > _ROUNDING, along / np.maximum(across, 1e-300), 1)
+        best, longest, entries = origin, lengths.max(initial=0), end[in_tables]
         for most in _LEAP_LENGTHS[longest > _LEAP_LENGTHS / 4]:
-            moved: list[Floats] = []
-            for start, step, bend, end, lengths in curves:
-                length = lengths.clip(1, most)
-                ahead = start + 2 * length * step + length**2 * bend
-                # No entry may become 0, which EM could never leave, and none may cease to be 0.
-                is_table = len(moved) < table_count
-                moved.append(np.maximum(ahead, end / 10) * (end > 0) if is_table else ahead)
+            length = rows.spread(lengths.clip(1, most))
+            ahead = start + 2 * length * step + length**2 * bend
+            # No entry may become 0, which EM could never leave, and none may cease to be 0.
+            ahead[in_tables] = np.maximum(ahead[in_tables], entries / 10) * (entries > 0)
+            moved = rows.split(ahead)
             leapt = problem.with_tables(origin.parameters, moved[:table_count])
             leapt = problem.with_coordinates(leapt, moved[table_count:])
             point = yield from _expect(problem, leapt)

@@ -40,18 +40,18 @@ def _add_products(left: Floats, rights: Floats, count: int, size: Any, products:
 
 
 @innermost
-def _add_tile(work: Floats, weights: Floats, i: int, j: int, count: int, scatter: Floats) -> None:
-    """Add the weighted products of four rows from `i` with four from `j`, reading each once."""
+def _add_tile(work: Floats, size: Any, i: int, j: int, count: int, scatter: Floats) -> None:
+    """Add the products of four rows from `i` with four from `j`, reading each once."""
     aa = ab = ac = ad = ba = bb = bc = bd = ca = cb = cc = cd = da = db = dc = dd = 0.0
-    for row in range(np.uint64(len(weights))):
+    for row in range(size):
         a, b, c, d = work[j, row], work[j + 1, row], work[j + 2, row], work[j + 3, row]
-        left = weights[row] * work[i, row]
+        left = work[i, row]
         aa, ab, ac, ad = aa + left * a, ab + left * b, ac + left * c, ad + left * d
-        left = weights[row] * work[i + 1, row]
+        left = work[i + 1, row]
         ba, bb, bc, bd = ba + left * a, bb + left * b, bc + left * c, bd + left * d
-        left = weights[row] * work[i + 2, row]
+        left = work[i + 2, row]
         ca, cb, cc, cd = ca + left * a, cb + left * b, cc + left * c, cd + left * d
-        left = weights[row] * work[i + 3, row]
+        left = work[i + 3, row]
         da, db, dc, dd = da + left * a, db + left * b, dc + left * c, dd + left * d
     products = aa, ab, ac, ad, ba, bb, bc, bd, ca, cb, cc, cd, da, db, dc, dd
     for at in range(16):
@@ -71,7 +71,9 @@ def add_block(
         total += weights[row]
     if total <= 0:
         return
-    share, weighted, scatter = total / (record[0] + total), work[count], record[1 + count :]
+    share, roots, scatter = total / (record[0] + total), work[count], record[1 + count :]
+    for row in range(size):
+        roots[row] = np.sqrt(weights[row])
     for i in range(count):
         cells, offsets, mean, error = columns[members[i]][first:], work[i], 0.0, 0.0
         for row in range(size):
@@ -83,16 +85,14 @@ def add_block(
         # What rounding left in the mean. Without it, equal cells would seem to vary.
         error /= total
         for row in range(size):
-            offsets[row] -= error
+            offsets[row] = (offsets[row] - error) * roots[row]
         offsets[BLOCK] = (mean + error) - record[1 + i]
         record[1 + i] += share * offsets[BLOCK]
     for i in range(0, count - 3, 4):
         for j in range(0, i + 1, 4):
-            _add_tile(work, weights, i, j, count, scatter)
+            _add_tile(work, size, i, j, count, scatter)
     for i in range(count - count % 4, count):
-        for row in range(size):
-            weighted[row] = weights[row] * work[i, row]
-        _add_products(weighted, work, i + 1, size, scatter[i * count :])
+        _add_products(work[i], work, i + 1, size, scatter[i * count :])
     for i in range(count):
         pull = record[0] * share * work[i, BLOCK]
         for j in range(i + 1):

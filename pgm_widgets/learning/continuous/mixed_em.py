@@ -19,6 +19,7 @@ from pgm_widgets.learning.continuous.equations import Equations, Estimate
 from pgm_widgets.learning.continuous.least_squares import FreeNumbers
 from pgm_widgets.learning.continuous.moments import least_squares
 from pgm_widgets.learning.continuous.seeding import Guess, column_scales
+from pgm_widgets.learning.continuous.standard_units import StandardUnits
 from pgm_widgets.learning.continuous.statistics import Layout, MixedSummary, Statistics, cases_in
 from pgm_widgets.learning.counts import count_possible
 from pgm_widgets.learning.directed_em import RESTARTS_WITH_HIDDEN, barren_cells, without_zeros
@@ -68,7 +69,6 @@ class MixedEM(EMProblem[Parameters, Statistics]):
         self._gaps = Gaps(layout, summary.gaps, any(0 in rows[:, -1] for rows in held.values()))
         self._reached = {name: np.expand_dims(cases[name] > 0, -1) for name in layout.scopes}
         self._scales = column_scales(layout, summary)
-        self._units = {n: [part[at] for part in self._scales] for n, at in layout.families.items()}
         for name, numbers in held.items():
             if (summary.cases[name] < np.isnan(numbers).sum(axis=1))[numbers[:, -1] == 0].any():
                 raise DataError(
@@ -153,28 +153,16 @@ class MixedEM(EMProblem[Parameters, Statistics]):
         return parameters._replace(tables={name: estimate(table, 0) for name, table in named})
 
     def coordinates(self, parameters: Parameters) -> list[Floats]:
-        """Each equation in standard units, with the log of its variance."""
-        coordinates = []
-        for name in self._equations.learnt:
-            (centre, scale), moved = self._units[name], parameters.equations[name].copy()
-            moved[:, 0] = (moved[:, 0] + moved[:, 1:-1] @ centre[:-1] - centre[-1]) / scale[-1]
-            moved[:, 1:-1] *= scale[:-1] / scale[-1]
-            moved[:, -1] = np.log(moved[:, -1] + 1e-300)
-            coordinates.append(moved)
-        return coordinates
+        return self._units.coordinates(parameters.equations)
 
     def with_coordinates(self, parameters: Parameters, coordinates: list[Floats]) -> Parameters:
-        equations = dict(parameters.equations)
-        for name, moved in zip(self._equations.learnt, coordinates, strict=True):
-            centre, scale = self._units[name]
-            slopes = moved[:, 1:-1] * scale[-1] / scale[:-1]
-            intercept = moved[:, 0] * scale[-1] + centre[-1] - slopes @ centre[:-1]
-            before = np.log(equations[name][:, -1] + 1e-300)
-            variance = np.exp(moved[:, -1].clip(before - 2, before + 2))
-            numbers = np.column_stack([intercept, slopes, variance])
-            stays = ~np.isnan(self._equations.held[name]) | self._equations.thin[name][:, None]
-            equations[name] = np.where(stays, equations[name], numbers)
-        return parameters._replace(equations=equations)
+        return parameters._replace(
+            equations=self._units.equations(coordinates, parameters.equations)
+        )
+
+    @cached_property
+    def _units(self) -> StandardUnits:
+        return StandardUnits(self._equations, self._layout.families, self._scales)
 
     def collapses(self, statistics: Statistics) -> int:
         return sum(

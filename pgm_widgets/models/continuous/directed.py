@@ -97,7 +97,8 @@ class GaussianNet(BayesNet):
 
     def discrete_axes(self, variable: str) -> Axes:
         """The discrete parents, each with its states: the axes of the variable's `Normal`."""
-        return [axis for axis in self.axes(variable)[:-1] if axis[0] not in self._continuous]
+        discrete = (name for name in self.parents(variable) if name not in self._continuous)
+        return [(name, self._domain[name]) for name in discrete]
 
     def normal(self, variable: str) -> Normal:
         """A continuous variable's distribution given its parents."""
