@@ -11,6 +11,7 @@ from pgm_widgets.core.arrays import FlatFactors, Ints
 from pgm_widgets.core.errors import ModelError, listing
 from pgm_widgets.core.factor import Factor
 from pgm_widgets.core.frozen import frozen
+from pgm_widgets.core.garbage import uncollected
 from pgm_widgets.core.lazy import nx
 from pgm_widgets.models.base import Model, counted, model_hint
 
@@ -151,7 +152,8 @@ class DiscreteModel(StaticModel):
         them out gives the model, so they must never be maximised over.
         """
         self.require_complete()
-        return frozen(self._flatten())
+        with uncollected():
+            return frozen(self._flatten())
 
     @cached_property
     def flat_order(self) -> Ints:
