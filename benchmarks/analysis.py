@@ -32,7 +32,10 @@ TARGETS = {
     "hailfinder": "R5Fcst",
     "hepar2": "Cirrhosis",
 }
-LARGE = ("water", "andes", "pathfinder", "pigs", "munin1", "mildew", "barley")
+LARGE = (
+    "water", "andes", "pathfinder", "pigs", "munin1", "mildew", "barley",
+    "munin2", "link", "diabetes",
+)  # fmt: skip
 ROWS = 10_000
 
 
