@@ -193,6 +193,18 @@ def popcount(_: Any, word: Any) -> Any:
     return word(word), lambda context, builder, signature, values: builder.ctpop(values[0])
 
 
+@in_python(np.any)
+@intrinsic
+def has_bits(_: Any, vector: Any) -> Any:
+    """Whether a row of 64-bit integers has any that is not 0."""
+
+    def code(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(values[0], ir.IntType(64 * vector.native.count))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(vector), code
+
+
 def _entrywise(twin: Callable[..., Any], instruction: Callable[..., Any]) -> Callable[..., Any]:
     """An operation on a vector and either another or a float."""
 
@@ -229,3 +241,4 @@ divide = _entrywise(np.divide, ir.IRBuilder.fdiv)
 maximum = _entrywise(lambda left, right: np.where(left > right, left, right), _greater)
 both = _entrywise(np.bitwise_and, _bitwise(ir.IRBuilder.and_))
 either = _entrywise(np.bitwise_or, _bitwise(ir.IRBuilder.or_))
+differing = _entrywise(np.bitwise_xor, _bitwise(ir.IRBuilder.xor))

@@ -13,12 +13,14 @@ from numpy.typing import NDArray
 from pgm_widgets.core.arrays import FlatFactors, Floats, Ints
 from pgm_widgets.core.domain import starts
 from pgm_widgets.inference.exact._loops.batches import add_counts, batch_model
+from pgm_widgets.inference.exact._loops.sieve import WORDS
 from pgm_widgets.inference.exact.passes import Passes
 from pgm_widgets.inference.exact.planning.clusters import END, KEPT, RESIDUAL, VOLUME
 from pgm_widgets.inference.exact.planning.plans import improved, plan_in_order
 from pgm_widgets.inference.exact.planning.restriction import restrict
 
-BATCH = 384
+# As many rows as one sieve holds.
+BATCH = 64 * WORDS
 _FEWEST_ROWS, _MOST_SORTED_BY = 16, 16
 # A row by itself is as slow as this cost in a batch: a fixed part, and a part for each variable.
 # With a target, most of the variables are soon found not to matter.

@@ -4,30 +4,32 @@ A set of rows is a bit for each, in `WORDS` words. So one SIMD instruction tries
 every row. `planning/restriction.py` has the search that is quicker for a single query.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pgm_widgets.core import simd
-from pgm_widgets.core.arrays import Bools, FlatFactors, Ints, any_int
+from pgm_widgets.core.arrays import Bools, FlatFactors, Floats, Ints, any_int
 from pgm_widgets.core.jit import inner_loop, innermost, kernel
 from pgm_widgets.inference.exact.planning.restriction import size_of
 
 WORDS = 6
 _A_SET = (0,) * WORDS
-# A longer list of states takes more time than it saves: for a table, for one that is at least two
-# thirds zeros and so rules out much, and for all tables.
+# More entries, or a longer list, take more time than they save: for a table, for one that is at
+# least two thirds zeros and so rules out much, and for all tables.
 _MOST_IF_DENSE, _MOST_IF_SPARSE, _MOST_IN_ALL = 2**12, 2**17, 2**23
 # Later sweeps rule out little, and stopping early only leaves some dead states alive.
-_MOST_SWEEPS = 4
+_MOST_SWEEPS = 3
 
 
 class Structure(NamedTuple):
     """What is looked up about a model. `start` and `factors` come from `incidence`.
 
-    The states of each positive entry of factor f are in `positive[first[f]:first[f + 1]]`, as
-    places in a vector with an entry per state. Only a table that has a zero may be listed.
+    Factor f's positive entries are in `positive[first[f]:first[f + 1]]`, in runs along its last
+    axis: a length, and then the states of the run's first entry, as places in a vector with an
+    entry per state. Only a table that has a zero may be listed. In a directed model, factor v is
+    the table of variable v.
     """
 
     start: Ints
@@ -56,36 +58,48 @@ class Sieve(NamedTuple):
 @kernel
 def positive_entries(flat: FlatFactors, has_zero: Bools) -> tuple[Ints, NDArray[np.uint32]]:
     """`first` and `positive` of a `Structure`."""
-    first = np.zeros(len(has_zero) + 1, np.int64)
-    for factor in range(len(has_zero)):
-        count, size = 0, size_of(flat, factor)
-        for entry in range(size if has_zero[factor] else 0):
-            count += flat.tables[flat.table_start[factor] + entry] > 0
-        most = _MOST_IF_SPARSE if 3 * count <= size else _MOST_IF_DENSE
-        count *= flat.scope_start[factor + 1] - flat.scope_start[factor]
-        fits = count <= most and first[factor] + count <= _MOST_IN_ALL
-        first[factor + 1] = first[factor] + (count if fits else 0)
-    positive = np.empty(first[-1], np.uint32)
+    first, used = np.zeros(len(has_zero) + 1, np.int64), 0
+    # Only the pages that are written to take up memory.
+    positive = np.empty(_MOST_IN_ALL + _MOST_IF_SPARSE, np.uint32)
     for factor in range(len(has_zero)):
         scope = flat.scopes[flat.scope_start[factor] : flat.scope_start[factor + 1]]
-        used, entry = first[factor], 0
-        while used < first[factor + 1]:
-            if flat.tables[flat.table_start[factor] + entry] > 0:
-                rest = entry
-                for axis in range(len(scope) - 1, -1, -1):
-                    rest, state = divmod(rest, flat.cardinalities[scope[axis]])
-                    positive[used + axis] = flat.state_start[scope[axis]] + state
-                used += len(scope)
-            entry += 1
-    return first, positive
+        table = flat.tables[flat.table_start[factor] :][: size_of(flat, factor)]
+        if has_zero[factor] and len(scope) and used < _MOST_IN_ALL:
+            count = 0
+            for value in table:
+                count += value > 0
+            most = _MOST_IF_SPARSE if 3 * count <= len(table) else _MOST_IF_DENSE
+            if count <= most:
+                used += _list_runs(flat, scope, table, positive[used : used + most])
+        first[factor + 1] = used
+    return first, positive[:used].copy()
+
+
+@inner_loop
+def _list_runs(flat: FlatFactors, scope: Ints, table: Floats, runs: NDArray[np.uint32]) -> int:
+    """Return how much of `runs` they take, or 0 if they do not fit."""
+    used, width = 0, 1 + len(scope)
+    for entry in range(len(table)):
+        if table[entry] == 0:
+            continue
+        if entry % flat.cardinalities[scope[-1]] == 0 or table[entry - 1] == 0:
+            if used + width > len(runs):
+                return 0
+            runs[used], rest = 0, entry
+            for axis in range(len(scope) - 1, -1, -1):
+                rest, state = divmod(rest, flat.cardinalities[scope[axis]])
+                runs[used + 1 + axis] = flat.state_start[scope[axis]] + state
+            used += width
+        runs[used - width] += 1
+    return used
 
 
 @kernel
 def sift(flat: FlatFactors, structure: Structure, codes: Ints, target: int) -> Sieve:
-    """Sift up to 64 `WORDS` rows of `codes`. Without a `target`, only `live` is of use."""
+    """Sift up to 64 * `WORDS` rows of `codes`. Without a `target`, only `live` is of use."""
     variables, factors = len(flat.cardinalities), len(flat.table_start)
-    live = np.zeros((flat.state_start[-1] + variables, WORDS), np.int64)
-    support = np.zeros((flat.state_start[-1], WORDS), np.int64)
+    live = np.zeros((flat.state_start[-1] + variables + 1, WORDS), np.int64)
+    support = np.zeros((len(live), WORDS), np.int64)
     missing = live[flat.state_start[-1] :]
     needed = np.empty((factors, WORDS), np.int64)
     in_doubt = np.zeros((factors + 1, WORDS), np.int64)
@@ -101,38 +115,54 @@ def sift(flat: FlatFactors, structure: Structure, codes: Ints, target: int) -> S
             if is_stale[factor]:
                 _revise(flat, structure, factor, live, support, in_doubt, is_stale)
 
-    # Fill in the rows: give each variable in turn the first state that its factors still allow.
     filled, is_open = live.copy(), np.zeros((variables, WORDS), np.int64)
-    for variable in structure.parents_first if target >= 0 else structure.parents_first[:0]:
+    # Fill in the rows: give each variable in turn the first state that its factors still allow.
+    for variable in structure.parents_first[: variables if target >= 0 else 0]:
         for factor in structure.factors[structure.start[variable] : structure.start[variable + 1]]:
             if is_stale[factor]:
                 _revise(flat, structure, factor, filled, support, in_doubt, is_stale)
-        has_changed = False
-        for word in range(WORDS):
-            seen = picked = 0
-            for state in range(flat.state_start[variable], flat.state_start[variable + 1]):
-                is_open[variable, word] |= seen & live[state, word]
-                seen |= live[state, word]
-                has_changed |= filled[state, word] & picked != 0
-                filled[state, word] &= ~picked
-                picked |= filled[state, word]
-        if has_changed:
+        first, end = flat.state_start[variable], flat.state_start[variable + 1]
+        simd.store(is_open, variable, _with_several(live[first:end], _set(support, 0)))
+        if simd.has_bits(_with_several(filled[first:end], _set(support, 0))):
+            _keep_first(filled[first:end])
             _mark_stale(structure, variable, is_stale)
     for factor in range(factors):
-        for word in range(WORDS):
-            in_doubt[factors, word] |= in_doubt[factor, word]
+        _add(in_doubt, factors, _set(in_doubt, factor))
     return Sieve(live, is_open, needed, in_doubt)
+
+
+@innermost
+def _with_several(sets: Ints, no_row: Any) -> Any:
+    """The rows that are in more than one of `sets`."""
+    seen = again = no_row
+    for index in range(len(sets)):
+        again = simd.either(again, simd.both(seen, _set(sets, index)))
+        seen = simd.either(seen, _set(sets, index))
+    return again
+
+
+@innermost
+def _keep_first(sets: Ints) -> None:
+    """Leave each row in only the first of `sets` that has it."""
+    seen = _set(sets, 0)
+    for index in range(1, len(sets)):
+        so_far = simd.either(seen, _set(sets, index))
+        simd.store(sets, index, simd.differing(so_far, seen))
+        seen = so_far
 
 
 @inner_loop
 def _enter_rows(flat: FlatFactors, codes: Ints, live: Ints) -> None:
-    """After the states, `live` has each variable's set of rows in which it is missing."""
+    """`live` has a set per state, then per variable the rows that lack it, and last all rows."""
     start, states = flat.state_start, flat.state_start[-1]
+    for word in range(WORDS):
+        live[-1, word] = -1
     for row in range(len(codes)):
-        word, bit = np.uint64(row >> 6), any_int(1) << (row & 63)
+        word, bit = row >> 6, any_int(1) << (row & 63)
         for variable in range(len(flat.cardinalities)):
             code = codes[row, variable] if variable < codes.shape[1] else -1
-            live[np.uint64(start[variable] + code if code >= 0 else states + variable), word] |= bit
+            index = start[variable] + code if code >= 0 else states + variable
+            live[np.uint64(index), np.uint64(word)] |= bit
     for variable in range(len(flat.cardinalities)):
         for state in range(start[variable], start[variable + 1]):
             for word in range(WORDS):
@@ -169,33 +199,43 @@ def _revise(
     if that would leave it none. `support` is room, and is all 0 before and after.
     """
     scope = flat.scopes[flat.scope_start[factor] : flat.scope_start[factor + 1]]
-    entries = structure.positive[structure.first[factor] : structure.first[factor + 1]]
-    for first in range(0, len(entries), max(len(scope), 1)):
-        at = np.uint64(first)
-        rows = simd.load(live, entries[at], _A_SET)
-        for axis in range(np.uint64(1), np.uint64(len(scope))):
-            rows = simd.both(rows, simd.load(live, entries[at + axis], _A_SET))
-        for axis in range(np.uint64(len(scope))):
-            place = entries[at + axis]
-            simd.store(support, place, simd.either(rows, simd.load(support, place, _A_SET)))
-    # With no entries listed, as for a constant or a large table, every row is in doubt.
-    for word in range(0 if len(entries) else WORDS):
-        in_doubt[factor, word] = -1
+    runs = structure.positive[structure.first[factor] : structure.first[factor + 1]]
+    no_row, every_row = _set(support, 0), _set(live, len(live) - 1)
+    supported, last = no_row, np.uint64(len(scope))
+    for run in range(0, len(runs), 1 + len(scope)):
+        at, fitting, found = np.uint64(run), every_row, no_row
+        for axis in range(np.uint64(1), last):
+            fitting = simd.both(fitting, _set(live, runs[at + axis]))
+        for place in range(runs[at + last], runs[at + last] + runs[at]):
+            rows = simd.both(fitting, _set(live, place))
+            found = simd.either(found, rows)
+            _add(support, place, rows)
+        for axis in range(np.uint64(1), last):
+            _add(support, runs[at + axis], found)
+        supported = simd.either(supported, found)
+    # With no runs listed, as for a constant or a large table, this is every row.
+    unsupported = simd.differing(every_row, supported)
+    _add(in_doubt, factor, unsupported)
     for variable in scope:
-        has_changed = False
-        for word in range(WORDS):
-            supported = 0
-            for state in range(flat.state_start[variable], flat.state_start[variable + 1]):
-                supported |= support[state, word]
-            in_doubt[factor, word] |= ~supported
-            for state in range(flat.state_start[variable], flat.state_start[variable + 1]):
-                lost = live[state, word] & supported & ~support[state, word]
-                has_changed |= lost != 0
-                live[state, word] ^= lost
-                support[state, word] = 0
-        if has_changed:
+        lost = no_row
+        for state in range(flat.state_start[variable], flat.state_start[variable + 1]):
+            kept = simd.both(_set(live, state), simd.either(_set(support, state), unsupported))
+            lost = simd.either(lost, simd.differing(_set(live, state), kept))
+            simd.store(live, state, kept)
+            simd.store(support, state, no_row)
+        if simd.has_bits(lost):
             _mark_stale(structure, variable, is_stale)
     is_stale[factor] = False
+
+
+@innermost
+def _set(sets: Ints, index: int) -> Any:
+    return simd.load(sets, index, _A_SET)
+
+
+@innermost
+def _add(sets: Ints, index: int, rows: Any) -> None:
+    simd.store(sets, index, simd.either(rows, _set(sets, index)))
 
 
 @innermost
