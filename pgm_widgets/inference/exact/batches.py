@@ -24,7 +24,7 @@ BATCH = 64 * WORDS
 _FEWEST_ROWS, _MOST_SORTED_BY = 16, 16
 # A row by itself is as slow as this cost in a batch: a fixed part, and a part for each variable.
 # With a target, most of the variables are soon found not to matter.
-_COSTS_OF_A_ROW, _COSTS_WITH_A_TARGET = (50_000, 2000), (18_000, 10)
+_COSTS_OF_A_ROW, _COSTS_WITH_A_TARGET = (50_000, 2000), (30_000, 10)
 _LARGEST_COST, _SEARCH_SHARE, _MOST_SEARCH_SAVES = 5e7, 0.03, 3
 
 
