@@ -60,7 +60,11 @@ def test_python_gives_the_compiled_answer(name, monkeypatch):
     np.testing.assert_allclose(python_numbers, numbers, rtol=1e-9, atol=1e-12)
 
 
-def test_python_sifts_rows_as_compiled_code_does(monkeypatch):
+@pytest.mark.parametrize("lists", [True, False])
+def test_python_sifts_rows_as_compiled_code_does(lists, monkeypatch):
+    if not lists:
+        nothing = np.zeros(9, np.int64), np.empty(0, np.uint32)
+        monkeypatch.setattr("pgm_widgets.inference.exact.rows.positive_entries", lambda *_: nothing)
     monkeypatch.setattr("pgm_widgets.inference.exact.batches._LARGEST_COST", 0)
     net, codes = pgm.example("asia"), np.random.default_rng(0).integers(-1, 2, (70, 8))
     target = net.variables[3]

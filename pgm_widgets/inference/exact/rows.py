@@ -184,7 +184,7 @@ class RowsRun(Run[RowAnswers]):
         flat, likelihoods, target = relevant_part(
             model.flat, _structure(model), self._order, self._target, sieve, place
         )
-        # The sieve stops early, and passes over large tables.
+        # The sieve stops early, and rules out no state by a large table.
         zeros = Zeros(*incidence(flat), factors_with_zeros(flat), np.ones_like(likelihoods))
         shape = prune_and_restrict(flat, zeros, likelihoods)
         if not shape.cardinalities.all():
@@ -203,7 +203,12 @@ class RowsRun(Run[RowAnswers]):
 def _structure(model: DiscreteModel) -> Structure:
     def make() -> Structure:
         has_zero = factors_with_zeros(flat := model.flat)
-        listed = positive_entries(flat, has_zero)
-        return Structure(*incidence(flat), has_zero, *listed, model.flat_order, model.is_directed)
+        first, positive = positive_entries(flat, has_zero)
+        # A constant has no variable at which it could be looked up.
+        is_looked_up = has_zero & (np.diff(first) == 0) & (np.diff(flat.scope_start) > 0)
+        is_listed, order = has_zero & ~is_looked_up, model.flat_order
+        return Structure(
+            *incidence(flat), is_listed, is_looked_up, first, positive, order, model.is_directed
+        )
 
     return model.plans.get("structure for sifting", make)

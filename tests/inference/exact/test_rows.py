@@ -92,7 +92,7 @@ def with_zeros(rng, variables, states, parents, share):
     return pgm.BayesNet(dict.fromkeys(names, states), above, tables)
 
 
-# The last two have tables that are too large for the sieve, and rows that get their own orders.
+# The last two have tables too large for the sieve to list, and rows that get their own orders.
 @pytest.mark.parametrize("shape", [(11, 2, 2, 0.7), (9, 3, 3, 0.9), (8, 4, 5, 0.3), (7, 5, 3, 0.1)])
 @pytest.mark.parametrize("seed", range(4))
 def test_rows_sifted_together_match_enumeration(shape, seed, monkeypatch):
@@ -125,18 +125,38 @@ def test_a_contradiction_that_no_one_table_shows_is_found_far_from_the_target():
     np.testing.assert_allclose(probs, [[np.nan, np.nan], [0.4, 0.6]])
 
 
-def test_a_costly_row_is_planned_on_only_what_bears_on_the_target():
-    rng, cells = np.random.default_rng(0), [(row, col) for row in range(60) for col in range(60)]
-    parents = {
+def grid_parents(side):
+    return {
         f"{row},{col}": [f"{row - 1},{col}"] * (row > 0) + [f"{row},{col - 1}"] * (col > 0)
-        for row, col in cells
+        for row in range(side)
+        for col in range(side)
     }
+
+
+def test_zeros_in_large_tables_far_from_the_target_do_not_make_a_row_costly():
+    rng, parents = np.random.default_rng(0), grid_parents(14)
+    tables = {v: rng.random([20] * (len(above) + 1)) for v, above in parents.items()}
+    for table in tables.values():
+        table *= (table > 0.1) | (table.ndim < 3)
+        table /= table.sum(-1, keepdims=True)
+    net = pgm.BayesNet(dict.fromkeys(parents, 20), parents, tables)
+    # The rest of the grid is far too wide to sum over. The second row meets a zero in it.
+    up, left, state = np.argwhere(tables["13,13"] == 0)[0]
+    columns = {"0,1": 3, "1,0": 4, "12,13": up, "13,12": [-1, left], "13,13": state}
+    codes = np.full((2, len(parents)), -1)
+    for name, cells in columns.items():
+        codes[:, net.variables.index(name)] = cells
+    expected = tables["0,0"] * tables["0,1"][:, 3] * tables["1,0"][:, 4]
+    probs = RowsRun(net, codes, target="0,0").finish().probs
+    np.testing.assert_allclose(probs, [expected / expected.sum(), [np.nan] * 20])
+
+
+def test_a_costly_row_is_planned_on_only_what_bears_on_the_target():
+    rng, parents = np.random.default_rng(0), grid_parents(60)
     tables = {v: rng.dirichlet([1, 1], [2] * len(above)) for v, above in parents.items()}
     net = pgm.BayesNet(dict.fromkeys(parents, 2), parents, tables)
-    corner = [f"{row},{col}" for row, col in cells if max(row, col) < 15]
-    small = pgm.BayesNet(
-        dict.fromkeys(corner, 2), {v: parents[v] for v in corner}, {v: tables[v] for v in corner}
-    )
+    corner = grid_parents(15)
+    small = pgm.BayesNet(dict.fromkeys(corner, 2), corner, {v: tables[v] for v in corner})
     found = pgm.predict(net, {"14,14": ["1"]}, "12,13")
     np.testing.assert_allclose(found.iloc[0], pgm.infer(small, {"14,14": "1"})["12,13"].probs)
 

@@ -25,7 +25,7 @@ class Part(NamedTuple):
 def relevant_part(
     flat: FlatFactors, structure: Structure, order: Ints, target: int, sieve: Sieve, row: int
 ) -> Part:
-    """The part's variables are numbered in `order`. Without a `target`, it has all the factors.
+    """The part's variables are numbered in `order`. With a `target` of -1, it has all factors.
 
     Otherwise it keeps the needed factors that open variables link to the target, so the posterior
     stays the same. So that an impossible row shows, it also keeps those linked to one in doubt.

@@ -16,8 +16,8 @@ from pgm_widgets.inference.exact.planning.restriction import size_of
 
 WORDS = 6
 _A_SET = (0,) * WORDS
-# More entries, or a longer list, take more time than they save: for a table, for one that is at
-# least two thirds zeros and so rules out much, and for all tables.
+# More positive entries, or a longer list of them, take more time than they save. The limits are for
+# a table, for one that is at least two thirds zeros and so rules out much, and for all tables.
 _MOST_IF_DENSE, _MOST_IF_SPARSE, _MOST_IN_ALL = 2**12, 2**17, 2**23
 # Later sweeps rule out little, and stopping early only leaves some dead states alive.
 _MOST_SWEEPS = 3
@@ -28,13 +28,14 @@ class Structure(NamedTuple):
 
     Factor f's positive entries are in `positive[first[f]:first[f + 1]]`, in runs along its last
     axis: a length, and then the states of the run's first entry, as places in a vector with an
-    entry per state. Only a table that has a zero may be listed. In a directed model, factor v is
-    the table of variable v.
+    entry per state. A table that has a zero `is_listed`, unless that takes too long a list; then it
+    `is_looked_up` row by row. In a directed model, factor v is the table of variable v.
     """
 
     start: Ints
     factors: Ints
-    has_zero: Bools
+    is_listed: Bools
+    is_looked_up: Bools
     first: Ints
     positive: NDArray[np.uint32]
     parents_first: Ints
@@ -46,7 +47,7 @@ class Sieve(NamedTuple):
     has several live states. A factor is `needed` unless it sums to 1 whatever the row's cells are.
 
     There is a filling-in of each row that meets no zero, except perhaps in the factors `in_doubt`.
-    After the factors' sets comes their union.
+    That has a set for each factor, and last their union.
     """
 
     live: Ints
@@ -96,7 +97,7 @@ def _list_runs(flat: FlatFactors, scope: Ints, table: Floats, runs: NDArray[np.u
 
 @kernel
 def sift(flat: FlatFactors, structure: Structure, codes: Ints, target: int) -> Sieve:
-    """Sift up to 64 * `WORDS` rows of `codes`. Without a `target`, only `live` is of use."""
+    """Sift up to 64 * `WORDS` rows of `codes`. With a `target` of -1, only `live` is of use."""
     variables, factors = len(flat.cardinalities), len(flat.table_start)
     live = np.zeros((flat.state_start[-1] + variables + 1, WORDS), np.int64)
     support = np.zeros((len(live), WORDS), np.int64)
@@ -107,7 +108,7 @@ def sift(flat: FlatFactors, structure: Structure, codes: Ints, target: int) -> S
     _find_needed(flat, structure, missing, target, needed)
     is_stale = np.empty(factors, np.bool_)
     for factor in range(factors):
-        is_stale[factor] = structure.has_zero[factor]
+        is_stale[factor] = structure.is_listed[factor]
     for sweep in range(_MOST_SWEEPS):
         for place in range(factors):
             turn = place if sweep % 2 else factors - 1 - place
@@ -116,11 +117,15 @@ def sift(flat: FlatFactors, structure: Structure, codes: Ints, target: int) -> S
                 _revise(flat, structure, factor, live, support, in_doubt, is_stale)
 
     filled, is_open = live.copy(), np.zeros((variables, WORDS), np.int64)
+    entries = np.empty(64, np.int64)
     # Fill in the rows: give each variable in turn the first state that its factors still allow.
     for variable in structure.parents_first[: variables if target >= 0 else 0]:
         for factor in structure.factors[structure.start[variable] : structure.start[variable + 1]]:
             if is_stale[factor]:
                 _revise(flat, structure, factor, filled, support, in_doubt, is_stale)
+            elif structure.is_looked_up[factor]:
+                _look_up(flat, factor, variable, filled, support, in_doubt, entries)
+                _mark_stale(structure, variable, is_stale)
         first, end = flat.state_start[variable], flat.state_start[variable + 1]
         simd.store(is_open, variable, _with_several(live[first:end], _set(support, 0)))
         if simd.has_bits(_with_several(filled[first:end], _set(support, 0))):
@@ -213,7 +218,7 @@ def _revise(
         for axis in range(np.uint64(1), last):
             _add(support, runs[at + axis], found)
         supported = simd.either(supported, found)
-    # With no runs listed, as for a constant or a large table, this is every row.
+    # With no runs listed, as for a constant, this is every row.
     unsupported = simd.differing(every_row, supported)
     _add(in_doubt, factor, unsupported)
     for variable in scope:
@@ -226,6 +231,65 @@ def _revise(
         if simd.has_bits(lost):
             _mark_stale(structure, variable, is_stale)
     is_stale[factor] = False
+
+
+@inner_loop
+def _look_up(
+    flat: FlatFactors,
+    factor: int,
+    variable: int,
+    live: Ints,
+    support: Ints,
+    in_doubt: Ints,
+    entries: Ints,
+) -> None:
+    """Like `_revise`, but from the table itself, for one `variable`, and in only the rows that
+    leave the factor's other variables one state each. `entries` is room for a word of rows.
+    """
+    scope = flat.scopes[flat.scope_start[factor] : flat.scope_start[factor + 1]]
+    start, first, end = flat.state_start, flat.state_start[variable], flat.state_start[variable + 1]
+    for word in range(WORDS):
+        rows, supported, stride, own_stride = any_int(-1), any_int(0), 1, 1
+        for row in range(64):
+            entries[row] = flat.table_start[factor]
+        for other in scope[::-1]:
+            if other == variable:
+                own_stride = stride
+            else:
+                sets = live[start[other] : start[other + 1]]
+                rows &= _move_along(sets, word, rows, stride, entries)
+            stride *= flat.cardinalities[other]
+        for state in range(first, end):
+            left = live[state, word] & rows
+            while left:
+                if flat.tables[entries[_first_row(left)] + (state - first) * own_stride] > 0:
+                    support[state, word] |= left & -left
+                left &= left - 1
+            supported |= support[state, word]
+        in_doubt[factor, word] |= rows & ~supported
+        for state in range(first, end):
+            live[state, word] &= support[state, word] | ~supported
+            support[state, word] = 0
+
+
+@innermost
+def _move_along(sets: Ints, word: int, rows: int, stride: int, entries: Ints) -> int:
+    """Of `rows`, return those in just one of `sets`, and move their `entries` to its state."""
+    seen = again = any_int(0)
+    for state in range(len(sets)):
+        seen, again = seen | sets[state, word], again | (seen & sets[state, word])
+    rows &= seen & ~again
+    for state in range(len(sets)):
+        left = sets[state, word] & rows
+        while left:
+            entries[_first_row(left)] += state * stride
+            left &= left - 1
+    return rows
+
+
+@innermost
+def _first_row(rows: int) -> int:
+    return simd.popcount(np.uint64(~rows & (rows - 1)))
 
 
 @innermost
@@ -241,4 +305,4 @@ def _add(sets: Ints, index: int, rows: Any) -> None:
 @innermost
 def _mark_stale(structure: Structure, variable: int, is_stale: Bools) -> None:
     for factor in structure.factors[structure.start[variable] : structure.start[variable + 1]]:
-        is_stale[factor] = structure.has_zero[factor]
+        is_stale[factor] = structure.is_listed[factor]
