@@ -1,5 +1,6 @@
 """`%%pgm` and `%pgm`, which `%load_ext pgm_widgets` installs, and Tab completion in `%%pgm`."""
 
+import io
 import json
 import re
 from functools import partial
@@ -135,17 +136,20 @@ def _rebind(namespace: dict[str, Any], name: str, bound: list[Model], model: Mod
         namespace[name] = bound[0] = model
 
 
-def _as_call(lines: list[str]) -> list[str]:
-    """A `%%pgm` cell as Python, ahead of IPython's own tidying.
-
-    That refuses a cell with no body or a comment above it, and is slow on a long one.
-    """
-    match = _HEADER.match("".join(lines))
+def _from_header_on(lines: list[str]) -> list[str]:
+    """IPython refuses a cell magic with a comment above it, and ends a line at a form feed."""
+    match = _HEADER.match(text := "".join(lines))
     if not match:
         return lines
-    magic, *body = lines[match["above"].count("\n") :]
-    # A cell of one line would be searched for more magics.
-    return [*cell_magic([magic.lstrip(), *(body or ["\n"])]), "\n"]
+    return io.StringIO(text[match.end("above") :].lstrip(), newline="").readlines()
+
+
+def _as_call(lines: list[str]) -> list[str]:
+    """A `%%pgm` cell as Python, ahead of IPython's own tidying, which is slow on a long one."""
+    if not (lines and _HEADER.match(lines[0])):
+        return lines
+    # IPython refuses an empty body, and would search a result of one line for more magics.
+    return [*cell_magic([lines[0], *(lines[1:] or ["\n"])]), "\n"]
 
 
 # A console asks whether a cell is finished, which the call would always seem to be.
@@ -178,5 +182,5 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
         magics = ModelMagics(shell)
         shell.register_magics(magics)
         shell.events.register("pre_run_cell", magics.note_cell)
-        shell.input_transformers_cleanup.insert(0, _as_call)
+        shell.input_transformers_cleanup[:0] = _from_header_on, _as_call
         shell.Completer.custom_matchers.append(_completions)

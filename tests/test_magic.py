@@ -44,9 +44,17 @@ def test_a_cell_binds_its_model_and_its_widget(shell):
     assert names["w"].posterior["Rain"]["yes"] == pytest.approx(0.707928, abs=1e-6)
 
 
-def test_a_console_waits_for_the_rest_of_a_cell(shell):
-    assert shell.check_complete("%%pgm m\nA: a, b")[0] == "incomplete"
-    assert shell.check_complete("%%pgm m\nA: a, b\n\n")[0] == "complete"
+@pytest.mark.parametrize("above", ["", "# A comment\n"])
+def test_a_console_waits_for_the_rest_of_a_cell(shell, above):
+    assert shell.check_complete(f"{above}%%pgm m")[0] == "incomplete"
+    assert shell.check_complete(f"{above}%%pgm m\nA: a, b")[0] == "incomplete"
+    assert shell.check_complete(f"{above}%%pgm m\nA: a, b\n\n")[0] == "complete"
+
+
+@pytest.mark.parametrize("separator", ["\f", "\u2028"])
+def test_only_a_newline_ends_a_comment_in_the_header(shell, separator):
+    cell = f"# one{separator}two\n%%pgm m # three{separator}four\nA: a, b"
+    assert list(run(shell, cell)["m"].variables) == ["A"]
 
 
 def test_a_cell_runs_within_another_magic_and_from_the_history(shell):
