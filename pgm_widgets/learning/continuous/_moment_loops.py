@@ -72,6 +72,7 @@ def add_block(
     if total <= 0:
         return
     share, roots, scatter = total / (record[0] + total), work[count], record[1 + count :]
+    # With each offset scaled by its weight's root, the products need no weights.
     for row in range(size):
         roots[row] = np.sqrt(weights[row])
     for i in range(count):

@@ -66,7 +66,8 @@ class Counting(Run[Length | None]):
             if run.done:
                 self._length = Length(steps, True)
                 return
-            # Where Python stands in for a kernel, going on in vain would wait for the compiler.
+            # While Python stands in for a kernel, a long run soon waits for the compiler. So stop
+            # if, at this pace, the count would not get through a tenth of it.
             if run.is_interpreted and 0 < (run.progress or 0) < chunks / _COUNTING_CHUNKS / 10:
                 break
             yield

@@ -124,7 +124,7 @@ def visit_all(
     damping: float,
     maximize: bool,
 ) -> tuple[float, float]:
-    """Both of the above in one call, since on a small model a call costs as much as its work."""
+    """`update_beliefs`, then `visit_factors`: on a small model a call costs as much as its work."""
     first, factors = any_int(0), odds.shape[1]
     total = update_beliefs(graph, local, odds, beliefs, first, len(beliefs))
     terms, residual = visit_factors(graph, odds, beliefs, target, damping, maximize, first, factors)
