@@ -45,7 +45,9 @@ def condensed(model: DiscreteModel, codes: NDArray[np.integer[Any]], target: int
     is_leaf &= np.bincount(flat.scopes, minlength=len(live)) == 1
     is_leaf &= flat.tables.max(initial=0) < _LARGEST_SUMMED
 
-    codes, ruled_out = codes.astype(np.int32), np.zeros(len(codes), bool)
+    # The smallest signed type with room for one more state.
+    code_type = np.min_scalar_type(-int(flat.cardinalities.max(initial=0)) - 2)
+    codes, ruled_out = codes.astype(code_type), np.zeros(len(codes), bool)
     for variable in np.flatnonzero(is_cut[: codes.shape[1]]):
         # A missing cell, -1, looks up the entry that is appended.
         column, places = codes[:, variable], (live[variable].cumsum() - 1).clip(0)
@@ -53,7 +55,7 @@ def condensed(model: DiscreteModel, codes: NDArray[np.integer[Any]], target: int
         column[:] = np.append(places, -1)[column]
 
     # Where each column's missing cells move to, counting from -1.
-    shifts = np.zeros(codes.shape[1], np.int32)
+    shifts = np.zeros(codes.shape[1], code_type)
     scopes, tables = [], []
     for factor in range(len(flat.table_start)):
         scope, table = scope_of(flat, factor).tolist(), table_of(flat, factor)

@@ -182,7 +182,9 @@ class Dataset:
         columns += [(pd.factorize(numbers)[0], len(self)) for numbers in self.numbers.T]
         for column, size in columns:
             if bound * (size + 1) >= 2**62:
-                groups, bound = pd.factorize(groups)[0], len(self)
+                (groups, keys), bound = pd.factorize(groups), len(self)
+                if len(keys) == len(self):
+                    break  # The rows all differ already.
             groups *= size + 1
             groups += column
             bound *= size + 1

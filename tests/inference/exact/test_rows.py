@@ -183,3 +183,13 @@ def test_a_negative_zero_hides_no_tiny_entry(rows):
     model = pgm.FactorGraph([tiny, tiny, pgm.Factor(states, [[-0.0, 0], [1, 1], [3, 1]])], states)
     answers = RowsRun(model, np.full((rows, 2), -1), target="B").finish()
     np.testing.assert_allclose(answers.probs, [[0.75, 0.25]] * rows)
+
+
+@pytest.mark.parametrize("states", [126, 127, 128])
+def test_a_missing_leaf_s_extra_state_fits_its_code(states):
+    table = np.random.default_rng(0).dirichlet(np.ones(states), 2)
+    net = pgm.BayesNet({"A": 2, "B": states}, {"B": ["A"]}, {"A": [0.3, 0.7], "B": table})
+    codes = np.tile([[-1, -1], [-1, states - 1]], (150, 1))
+    joint = table[:, -1] * [0.3, 0.7]
+    probs = RowsRun(net, codes, target="A").finish().probs
+    np.testing.assert_allclose(probs, [[0.3, 0.7], joint / joint.sum()] * 150)
