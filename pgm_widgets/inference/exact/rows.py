@@ -130,10 +130,10 @@ class RowsRun(Run[RowAnswers]):
             paused = in_parallel(lambda piece: next(piece, False), unfinished)
             if unfinished := list(compress(unfinished, paused)):
                 yield first
-        for rows, own_counts in zip(costly, counts, strict=True):
+        for own_costly, own_counts in zip(costly, counts, strict=True):
             # These may each need most of the memory, so they go one after another.
-            for row in rows:
-                for _ in self._answer_costly_row(*row, own_counts):
+            for row, sieve, place in own_costly:
+                for _ in self._answer_costly_row(row, sieve, place, own_counts):
                     yield first
             self._counts += own_counts
         yield last
@@ -144,7 +144,6 @@ class RowsRun(Run[RowAnswers]):
         for start in range(0, len(piece), BATCH):
             rows = piece[start : start + BATCH]
             codes = np.ascontiguousarray(batched.codes[rows], np.int64)
-            weights = self._weights[rows]
             if (batch := Batch(batched.flat, self._order, codes, target)).pays:
                 log_z, probs = batch.answers()
                 self._log_z[rows] = log_z
@@ -153,12 +152,12 @@ class RowsRun(Run[RowAnswers]):
                 if len(ruled_out := rows[batched.ruled_out[rows]]):
                     self._log_z[ruled_out], self._probs[ruled_out] = -np.inf, np.nan
                 if len(counts):
-                    batch.count(log_z, weights, counts)
+                    batch.count(log_z, self._weights[rows], counts)
                 if (work := work + batch.cost) > _COST_PER_CALL:
                     work = 0.0
                     yield True
-                continue
-            yield from self._answer_one_by_one(rows, counts, costly)
+            else:
+                yield from self._answer_one_by_one(rows, counts, costly)
 
     def _answer_one_by_one(
         self, rows: Ints, counts: Floats, costly: list[_Sifted]
@@ -180,12 +179,13 @@ class RowsRun(Run[RowAnswers]):
         self, row: int, sieve: Sieve, place: int, counts: Floats
     ) -> Iterator[None]:
         """Plan for this row alone."""
-        model, counting = self._model, len(counts) > 0
-        flat, likelihoods, target = relevant_part(
-            model.flat, _structure(model), self._order, self._target, sieve, place
+        structure, counting = _structure(self._model), len(counts) > 0
+        flat, likelihoods, target, factors = relevant_part(
+            self._model.flat, structure, self._order, self._target, sieve, place
         )
         # The sieve stops early, and rules out no state by a large table.
-        zeros = Zeros(*incidence(flat), factors_with_zeros(flat), np.ones_like(likelihoods))
+        has_zero = structure.is_listed[factors] | structure.is_looked_up[factors]
+        zeros = Zeros(*incidence(flat), has_zero, np.ones_like(likelihoods))
         shape = prune_and_restrict(flat, zeros, likelihoods)
         if not shape.cardinalities.all():
             self._log_z[row] = -np.inf

@@ -13,18 +13,22 @@ from pgm_widgets.inference.exact._loops.sieve import Sieve, Structure
 _LISTED, _LIST, _NUMBER = range(3)
 
 
-class Part(NamedTuple):
-    """A model that shares the whole one's `tables`, with a row's evidence, and the target or -1."""
+class RelevantPart(NamedTuple):
+    """A model that shares the whole one's `tables`, with a row's evidence, and the target or -1.
+
+    `factors` has the index in the whole model of each of its factors.
+    """
 
     flat: FlatFactors
     likelihoods: Floats
     target: int
+    factors: Ints
 
 
 @kernel
 def relevant_part(
     flat: FlatFactors, structure: Structure, order: Ints, target: int, sieve: Sieve, row: int
-) -> Part:
+) -> RelevantPart:
     """The part's variables are numbered in `order`. With a `target` of -1, it has all factors.
 
     Otherwise it keeps the needed factors that open variables link to the target, so the posterior
@@ -61,7 +65,8 @@ def relevant_part(
         for state in range(cardinalities[variable]):
             likelihoods[np.uint64(first + state)] = _has(sieve.live, original + state, row)
     part = FlatFactors(cardinalities, state_start, scope_start, scopes, table_start, flat.tables)
-    return Part(part, likelihoods, number[target] if target >= 0 else -1)
+    asked = number[target] if target >= 0 else -1
+    return RelevantPart(part, likelihoods, asked, work[_LIST, :factors])
 
 
 @inner_loop

@@ -74,7 +74,7 @@ def infer_cheap_rows(
         in_turn[variable] = variable
     counting = len(counts) > 0
     while row < len(log_z) and work > 0:
-        part, likelihoods, asked = relevant_part(flat, structure, order, target, sieve, row)
+        part, likelihoods, asked, _ = relevant_part(flat, structure, order, target, sieve, row)
         model, count, place = restrict(part, likelihoods), len(part.cardinalities), asked
         tree = cluster_tree(model, in_turn[:count], stages, np.inf, any_bool(False))
         work -= 100 * len(tree.tables) + 10 * len(order)
