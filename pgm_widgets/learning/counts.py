@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import chain, pairwise
+from itertools import chain
 from math import prod
 from typing import Any
 
@@ -22,6 +22,7 @@ from pgm_widgets.io.data import ColumnReport, Dataset, read_data
 from pgm_widgets.io.data.frames import is_partitioned
 from pgm_widgets.io.data.partitions import Partitions, joined
 from pgm_widgets.learning._counting_loops import add_counts
+from pgm_widgets.learning.ragged import unjoined
 from pgm_widgets.models.base import Model
 from pgm_widgets.models.directed import BayesNet
 from pgm_widgets.models.static import DiscreteModel
@@ -61,8 +62,7 @@ def count_columns(
     for first in range(0, len(weights), rows_per_slice):
         last = min(first + rows_per_slice, len(weights))
         add_counts(columns, weights, first, last, *layout, counts)
-    places = zip(pairwise(table_start.tolist()), shapes, strict=True)
-    return [counts[first:last].reshape(shape) for (first, last), shape in places]
+    return unjoined(counts, shapes)
 
 
 def count_possible(shape: Sequence[int], codes: Codes, weights: Floats) -> Floats:

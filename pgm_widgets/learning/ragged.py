@@ -15,6 +15,12 @@ def joined(arrays: Iterable[Floats]) -> Floats:
     return np.concatenate([np.empty(0), *arrays], axis=None)
 
 
+def unjoined(entries: Floats, shapes: Sequence[tuple[int, ...]]) -> list[Floats]:
+    """Undo `joined`, for arrays of these shapes."""
+    places = zip(pairwise(starts(list(map(prod, shapes))).tolist()), shapes, strict=True)
+    return [entries[start:stop].reshape(shape) for (start, stop), shape in places]
+
+
 class Ragged:
     """Where the rows of arrays `like` these lie, once `joined`: from `first` to `last` of each.
 
@@ -28,7 +34,6 @@ class Ragged:
 
     def __init__(self, like: Sequence[Floats]) -> None:
         self._shapes = [array.shape for array in like]
-        self._bounds = starts([array.size for array in like]).tolist()
         widths = np.array([prod(shape[-1:]) for shape in self._shapes], np.int64)
         self._widths = widths.repeat([prod(shape[:-1]) for shape in self._shapes])
         bounds = starts(self._widths)
@@ -42,6 +47,4 @@ class Ragged:
         return by_row.repeat(self._widths)
 
     def split(self, entries: Floats) -> list[Floats]:
-        """Undo `joined`."""
-        places = zip(pairwise(self._bounds), self._shapes, strict=True)
-        return [entries[start:stop].reshape(shape) for (start, stop), shape in places]
+        return unjoined(entries, self._shapes)
